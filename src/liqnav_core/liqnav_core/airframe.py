@@ -1,0 +1,68 @@
+"""The schema of an airframe file. Units are SI; positions are forward and left of the centre of mass."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from liqnav_core.geometry import Floats
+from liqnav_core.settings import Settings
+
+GRAVITY = 9.81
+
+
+class Rotor(Settings):
+    position: tuple[float, float]
+    spin: Literal["cw", "ccw"]  # seen from above
+
+
+class Motor(Settings):
+    thrust_coefficient: PositiveFloat  # N per (rad/s)²
+    torque_per_thrust: PositiveFloat  # m
+    max_speed: PositiveFloat  # rad/s
+    lag: PositiveFloat  # s
+
+
+class Gains(Settings):
+    """Gains in units of acceleration, so that they carry over between airframes of different mass."""
+
+    velocity: PositiveFloat
+    velocity_integral: NonNegativeFloat
+    max_tilt_deg: float = Field(gt=0, le=60)
+    attitude: PositiveFloat
+    rate: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
+    rate_integral: NonNegativeFloat
+    rate_derivative: NonNegativeFloat
+
+
+class Airframe(Settings):
+    version: Literal[1] = 1
+    name: str
+    mass: PositiveFloat
+    inertia: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
+    radius: PositiveFloat
+    drag: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]  # N per m/s, along the body axes
+    rotors: tuple[Rotor, ...]
+    motor: Motor
+    gains: Gains
+
+    @property
+    def max_rotor_thrust(self) -> float:
+        return self.motor.thrust_coefficient * self.motor.max_speed**2
+
+    @property
+    def thrust_to_weight(self) -> float:
+        return len(self.rotors) * self.max_rotor_thrust / (self.mass * GRAVITY)
+
+    def allocation(self) -> Floats:
+        """[4, rotors]: total thrust and the roll, pitch and yaw torques, per newton of each rotor."""
+        reaction = {"cw": self.motor.torque_per_thrust, "ccw": -self.motor.torque_per_thrust}
+        return np.array([[1.0, r.position[1], -r.position[0], reaction[r.spin]] for r in self.rotors]).T
+
+    @model_validator(mode="after")
+    def _can_fly(self) -> "Airframe":
+        if len(self.rotors) < 4 or np.linalg.matrix_rank(self.allocation()) < 4:
+            raise ValueError("rotors: these positions and spins cannot control thrust, roll, pitch and yaw")
+        if self.thrust_to_weight <= 1.1:
+            raise ValueError(f"mass and motor: thrust-to-weight is {self.thrust_to_weight:.2f}; it must exceed 1.1")
+        return self

@@ -1,0 +1,1 @@
+"""Splat renderers: a readable reference and the fast CPU kernel."""

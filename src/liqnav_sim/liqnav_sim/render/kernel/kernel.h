@@ -1,0 +1,87 @@
+/* The splat kernel's interface and the data that its parts share. ../reference.py states the same maths plainly. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+/* The rules of ../frame.py. */
+#define NEAR_PLANE 0.2f
+#define BLUR_VARIANCE 0.3f
+#define LOG2_MIN_ALPHA -7.99435344f
+#define MAX_ALPHA 0.999f
+#define JACOBIAN_MARGIN 0.15f
+
+/* A pixel that lets less light through is finished: what lies behind is worth half a grey level. */
+#define MIN_LIGHT 0.002f
+
+/* The layout of ../packing.py. */
+enum { CHUNK_SIZE = 64, BOUNDS_PADDING = 16 };
+
+typedef struct {
+    float mean[3][CHUNK_SIZE];
+    float axes[3][3][CHUNK_SIZE]; /* [coordinate][axis], each one standard deviation long */
+    float colour[3][CHUNK_SIZE];
+    float log2_opacity[CHUNK_SIZE];
+} Chunk;
+
+/* A scene or an object, with the camera given in its own frame. */
+typedef struct {
+    const Chunk *chunks;
+    const float *bounds;  /* [7][padded chunk count]: centre, half-size, reach */
+    const float *sh_rest; /* [Gaussian][rest_count][3] */
+    int32_t chunk_count, rest_count;
+    float view[3][3]; /* rows: right, down, ahead */
+    float eye[3];
+} Cloud;
+
+typedef struct {
+    int32_t size[2];
+    float focal[2], principal[2];
+} Camera;
+
+typedef struct {
+    const Cloud *clouds;
+    int cloud_count;
+    const Camera *camera;
+    uint8_t *rgb;
+    float *depth;
+} Picture;
+
+/* A tile is one thread's piece of work. Its 64 columns of blocks make a row of them one machine word. */
+enum { BLOCK_WIDTH = 4, TILE_WIDTH = 64 * BLOCK_WIDTH, TILE_HEIGHT = 144, TILE_ROW_MULTIPLE = 4 };
+
+typedef struct {
+    int origin[2], size[2];
+} Tile;
+
+typedef struct {
+    void *items;
+    size_t bytes;
+} Buffer;
+
+/* One thread's memory, kept between pictures. */
+typedef struct {
+    void *canvas;
+    Buffer chunk_refs, chunk_order, footprints, waiting, ready, sort_spare;
+} Scratch;
+
+/* High half: the bits of a positive depth, which order as integers do. Low half: an index. */
+typedef uint64_t DepthKey;
+
+bool reserve(Buffer *buffer, size_t bytes);
+void sort_by_depth(DepthKey *keys, DepthKey *spare, size_t count);
+void add_view_dependent_colour(float colour[3], const float *rest, int rest_count, const float offset[3]);
+
+/* tile.c, built once for each instruction set. False means out of memory. */
+typedef bool DrawTile(const Picture *picture, Tile tile, Scratch *scratch);
+DrawTile draw_tile_baseline, draw_tile_avx2, draw_tile_avx512;
+
+typedef struct Renderer Renderer;
+EXPORT const char *splat_instruction_set(int rank);
+EXPORT Renderer *splat_renderer_new(int threads, int instruction_set_rank);
+EXPORT void splat_renderer_free(Renderer *renderer);
+EXPORT int splat_render(Renderer *renderer, const Cloud *clouds, int cloud_count, const Camera *camera, uint8_t *rgb,
+                        float *depth);

@@ -1,0 +1,1 @@
+"""Places to fly: generated scenes, scans, their free space and the targets."""

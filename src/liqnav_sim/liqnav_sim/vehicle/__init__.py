@@ -1,0 +1,1 @@
+"""The multirotor: its airframe, physics and control loops."""
