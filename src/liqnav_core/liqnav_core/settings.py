@@ -2,14 +2,17 @@
 
 from collections.abc import Hashable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from liqnav_core.errors import InputError
 
 MAX_SETTINGS_BYTES = 1 << 20
+
+FrameRate = Annotated[float, Field(ge=0.5, le=60)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class Settings(BaseModel):

@@ -1,0 +1,17 @@
+# The simulator's defaults, for the node and for the liqnav command alike.
+simulator:
+  ros__parameters:
+    scene: hall              # hall, outdoor, a seeded one such as hall:7, a scene.yaml or a splat file
+    up: ""                   # the file's vertical axis, such as -y; empty takes the file as it is
+    task: hike               # single, corner, pair or hike
+    targets: 100             # length of a hike
+    seed: 0                  # of the course
+    rate: 3.0                # camera frames per second
+    irregular: false         # draw each frame interval from the paper's distribution instead
+    lockstep: false          # wait for each frame's command: repeatable, and as fast as the CPU allows
+    airframe: crazyflie      # a name from airframes/, or a file
+    mount: gimbal            # gimbal keeps the camera level; body tilts it with the vehicle
+    target_shape: ball       # or disc
+    red: [0.9, 0.08, 0.08]   # the targets' RGB
+    blue: [0.08, 0.15, 0.9]
+    threads: 0               # for rendering; 0 takes one for each core, up to four

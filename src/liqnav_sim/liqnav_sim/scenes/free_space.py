@@ -1,0 +1,106 @@
+"""Where a vehicle can fly in a splat scene, worked out from the Gaussians alone."""
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage
+from scipy.spatial import cKDTree
+
+from liqnav_core.errors import InputError
+from liqnav_core.geometry import Floats
+from liqnav_sim.scenes.coverage import Coverage
+from liqnav_sim.scenes.solids import VOXEL, solid_voxels
+from liqnav_sim.splats.cloud import Splats
+
+CRUISE_HEIGHT = 1.2  # m above the floor
+GROUND_TOLERANCE = 0.6  # m by which the ground may differ from the floor's level
+MARGIN = 0.3  # m that courses keep from anything solid
+MAX_CLEARANCE = 1.0  # m; larger distances are not looked for
+PATH_STEP = 0.1
+
+
+class NoRoomError(InputError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(
+            f"the scene has no room to fly: {reason}. It must be in metres with +z up; "
+            "set its up axis with --up, or its scale in a scene.yaml"
+        )
+
+
+class FreeSpace:
+    """The solid voxels, the floor, and the region: the largest connected area with ground below and room above.
+
+    Asking for ground keeps courses out of the void around a scan. Asking for one connected area keeps them out of
+    cupboards and pillars, which a scan sees as hollow.
+    """
+
+    def __init__(self, splats: Splats) -> None:
+        coverage = Coverage(splats.means)
+        voxels = solid_voxels(splats.select(coverage.is_near_scanned(splats.means)))
+        self.solids = voxels * VOXEL
+        scanned = voxels[coverage.is_scanned(self.solids)]
+        if len(scanned) == 0:
+            raise NoRoomError("it has no solid floor")
+        self._tree = cKDTree(self.solids)
+        self.floor = _floor_height(scanned[:, 2])
+        ground = scanned[np.abs(scanned[:, 2] * VOXEL - self.floor) <= GROUND_TOLERANCE, :2]
+        self._corner = ground.min(0)
+        self.region = self._largest_open_area(ground - self._corner)
+        self._region_cells = np.argwhere(self.region)
+        self._depth_in_region = VOXEL * ndimage.distance_transform_edt(np.pad(self.region, 1))[1:-1, 1:-1]
+
+    @property
+    def area(self) -> float:
+        """Of the region, in m²."""
+        return len(self._region_cells) * VOXEL**2
+
+    @property
+    def region_corner(self) -> Floats:
+        """The x and y of region[0, 0]."""
+        return self._corner * VOXEL
+
+    def clearance(self, points: ArrayLike) -> Floats:
+        """Metres from points [..., 3] to the scene, to within a voxel and up to MAX_CLEARANCE."""
+        points = np.asarray(points)
+        distances, _ = self._tree.query(points, distance_upper_bound=MAX_CLEARANCE + VOXEL)
+        # A hole in a scanned floor is still the ground.
+        above_ground = points[..., 2] - (self.floor - GROUND_TOLERANCE)
+        return np.minimum(np.minimum(distances - VOXEL / 2, above_ground), MAX_CLEARANCE)
+
+    def is_open(self, points: Floats, margin: float = MARGIN) -> bool:
+        """Whether all the points [N, 3] are over the region and clear of the scene."""
+        cells = np.round(points[:, :2] / VOXEL).astype(int) - self._corner
+        if (cells < 0).any() or (cells >= self.region.shape).any():
+            return False
+        # The region's edge already lies MARGIN from the walls.
+        well_inside = self._depth_in_region[tuple(cells.T)] > max(0.0, margin - MARGIN)
+        return bool(well_inside.all() and (self.clearance(points) >= margin).all())
+
+    def path_is_open(self, start: Floats, end: Floats, margin: float = MARGIN) -> bool:
+        return self.is_open(np.linspace(start, end, 2 + int(np.linalg.norm(end - start) / PATH_STEP)), margin)
+
+    def random_point(self, rng: Generator, lowest: float, highest: float) -> Floats:
+        """A point over the region, between two heights above the floor. It may still be near furniture."""
+        cell = self._region_cells[rng.integers(len(self._region_cells))] + rng.uniform(-0.5, 0.5, 2)
+        return np.append((cell + self._corner) * VOXEL, self.floor + rng.uniform(lowest, highest))
+
+    def _largest_open_area(self, ground_cells: NDArray[np.int64]) -> NDArray[np.bool_]:
+        has_ground = np.zeros(ground_cells.max(0) + 1, bool)
+        has_ground[tuple(ground_cells.T)] = True
+        has_ground |= ndimage.binary_closing(has_ground, iterations=3)  # shiny floors scan with gaps
+        cells = np.argwhere(has_ground)
+        cruising = np.column_stack([(cells + self._corner) * VOXEL, np.full(len(cells), self.floor + CRUISE_HEIGHT)])
+        has_room = np.zeros_like(has_ground)
+        has_room[tuple(cells.T)] = self.clearance(cruising) >= MARGIN
+        labels, count = ndimage.label(has_room)
+        if count == 0:
+            raise NoRoomError(f"nowhere is clear {CRUISE_HEIGHT} m above its floor")
+        return labels == 1 + np.bincount(labels.ravel())[1:].argmax()
+
+
+def _floor_height(levels: NDArray[np.int64]) -> float:
+    """The lowest broad layer of solid voxels. The broadest may be the ceiling."""
+    counts = np.bincount(levels - levels.min())
+    layers = ndimage.convolve1d(counts, [1, 1, 1], mode="constant")
+    lowest = int(np.argmax(layers >= 0.5 * layers.max()))
+    return float(levels.min() + lowest + counts[lowest : lowest + 4].argmax()) * VOXEL

@@ -1,0 +1,42 @@
+"""The simulator's settings. config/sim.yaml holds the defaults and says what each one does."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from liqnav_core.settings import FrameRate, Seed, Settings, load_settings, override
+from liqnav_sim.render.cpu import MAX_THREADS
+from liqnav_sim.scenes.targets import TargetShape
+
+CONFIG = Path(__file__).parent / "config"
+MAX_TARGETS = 1000
+
+Task = Literal["single", "corner", "pair", "hike"]
+Level = Annotated[float, Field(ge=0, le=1)]
+
+
+class SimSettings(Settings):
+    scene: str = Field(min_length=1)
+    up: str
+    task: Task
+    targets: int = Field(ge=1, le=MAX_TARGETS)
+    seed: Seed
+    rate: FrameRate
+    irregular: bool
+    lockstep: bool
+    airframe: str
+    mount: Literal["gimbal", "body"]
+    target_shape: TargetShape
+    red: tuple[Level, Level, Level]
+    blue: tuple[Level, Level, Level]
+    threads: int = Field(ge=0, le=MAX_THREADS)
+
+    @property
+    def target_count(self) -> int:
+        return {"single": 1, "corner": 1, "pair": 2, "hike": self.targets}[self.task]
+
+
+def sim_settings(*files: Path, **changes: Any) -> SimSettings:
+    """The defaults, changed by any files and then by keyword."""
+    return override(load_settings(SimSettings, CONFIG / "sim.yaml", *files), changes)
