@@ -1,0 +1,131 @@
+"""Endless training frames: a rendered backdrop, recoloured and cluttered, with a fresh target painted over it.
+
+Generated scenes are tidier than real ones. The clutter teaches that a target is round, plain and red or blue, so
+that cushions, posters and sky are not.
+"""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from liqnav.training.targets import HALF_SIZE, Look, paint_target, random_offset, random_target_rgb
+from liqnav.training.views import Views
+from liqnav_core.geometry import Floats, Pixels
+from liqnav_sim.expert import shows_in_frame
+from liqnav_sim.scenes.textures import random_colour
+
+SIZE = (HALF_SIZE.width, HALF_SIZE.height)
+EMPTY_SHARE = 0.2
+RENDERED_SHARE = 0.08
+LUMA = np.array([[0.3, 0.59, 0.11]] * 3)
+UNIT_SHAPES = [
+    np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]),
+    np.array([(-1, -1), (1, -1), (0, 1)]),
+    np.array([(math.cos(a), math.sin(a)) for a in np.linspace(0, math.tau, 16, endpoint=False)]),
+]
+
+
+class FramePainter:
+    def __init__(self, views: Views) -> None:
+        self._views = views
+        rng = np.random.default_rng(0)
+        self._grain = [_grain(rng, size) for size in (1, 1.5, 2.5, 4, 8, 20)]
+        self._sensor_noise = rng.normal(128, 32, (2 * SIZE[1], 2 * SIZE[0], 3)).clip(0, 255).astype(np.uint8)
+
+    def labelled_batch(self, rng: Generator, count: int) -> tuple[Pixels, Floats, Floats]:
+        """Independent frames, with each one's offset to the target and its turn (0 for none)."""
+        frames, offsets, turns = zip(*(self._labelled(rng) for _ in range(count)), strict=True)
+        return np.stack(frames), np.stack(offsets), np.array(turns) * shows_in_frame(np.stack(offsets))
+
+    def frame(self, rng: Generator, offset: Floats, look: Look | None) -> Pixels:
+        frame = self._backdrop(rng)
+        for _ in range(rng.integers(7)):
+            self._add_clutter(rng, frame)
+        if rng.random() < 0.25:
+            paint_target(frame, random_offset(rng), Look.random(rng, _neither_red_nor_blue(rng)))
+        if look is not None:
+            paint_target(frame, offset, look)
+        return self._through_a_camera(rng, frame)
+
+    def _labelled(self, rng: Generator) -> tuple[Pixels, Floats, float]:
+        kind = rng.random()
+        if kind < RENDERED_SHARE:
+            views, row = self._views, rng.integers(len(self._views.turns))
+            return self._through_a_camera(rng, views.with_target[row]), views.offsets[row], views.turns[row]
+        offset, turn = random_offset(rng), 1.0 if rng.random() < 0.5 else -1.0
+        if kind > 1 - EMPTY_SHARE:
+            return self.frame(rng, offset, None), offset, 0.0
+        return self.frame(rng, offset, Look.random(rng, random_target_rgb(rng, turn))), offset, turn
+
+    def _backdrop(self, rng: Generator) -> Pixels:
+        source = self._views.backdrops[rng.integers(len(self._views.backdrops))]
+        zoom, angle = 2 ** rng.uniform(-0.8, 1.2), rng.normal(0, 0.12)
+        cos, sin, mirror = zoom * math.cos(angle), zoom * math.sin(angle), 1 if rng.random() < 0.5 else -1
+        x, y = rng.uniform(0, source.shape[1]), rng.uniform(-0.1, 0.5) * source.shape[0]
+        warp = np.array([[mirror * cos, -sin, x], [mirror * sin, cos, y]])
+        frame = cv2.warpAffine(source, warp, SIZE, None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REFLECT)
+
+        mixing = LUMA + rng.uniform(0.1, 1.5) * (np.eye(3) - LUMA)
+        if rng.random() < 0.5:
+            mixing = mixing[rng.permutation(3)]
+        contrast = rng.uniform(0.6, 1.7) if rng.random() < 0.93 else rng.uniform(0, 0.2)
+        level = rng.uniform(-20, 230) + rng.normal(0, 12, 3)
+        frame = cv2.transform(frame, np.column_stack([contrast * mixing, level - 120 * contrast]))
+        if rng.random() < 0.5:
+            frame = cv2.addWeighted(frame, 1, self._some_grain(rng), weight := rng.uniform(0, 0.8), -128 * weight)
+        return np.asarray(frame, np.uint8)
+
+    def _some_grain(self, rng: Generator) -> Pixels:
+        return _random_crop(rng, self._grain[rng.integers(len(self._grain))])
+
+    def _add_clutter(self, rng: Generator, frame: Pixels) -> None:
+        """A polygon, bar or ellipse, plain or patterned, often in a target's colours."""
+        shape, patterned = rng.integers(len(UNIT_SHAPES)), rng.random() < 0.3
+        width = 2 ** rng.uniform(1.2, 4.6)
+        # A plain round patch would be a target, and so would a square too small to show its corners.
+        least_stretch = 1.9 if (shape == 2 and not patterned) or width < 4 else 1.0
+        height = width / (least_stretch * 2 ** abs(rng.normal(0, 1.0)))
+        angle = rng.uniform(0, math.tau) if rng.random() < 0.5 else rng.integers(4) * math.pi / 2
+        cos, sin = math.cos(angle), math.sin(angle)
+        corners = UNIT_SHAPES[shape] @ np.array([[width * cos, width * sin], [-height * sin, height * cos]])
+        corners = (16 * (corners + rng.random(2) * SIZE)).astype(np.int32)
+        like_a_target = rng.random() < 0.5
+        rgb = random_target_rgb(rng, 1 if rng.random() < 0.5 else -1) if like_a_target else rng.random(3) * rng.random()
+        if not patterned:
+            cv2.fillConvexPoly(frame, corners, (255 * rgb).tolist(), cv2.LINE_AA, 4)
+            return
+        mask = np.zeros(frame.shape[:2], np.uint8)
+        cv2.fillConvexPoly(mask, corners, (1,), cv2.LINE_8, 4)
+        swirl = rng.normal(0, 1.6, (3, 3))
+        pattern = cv2.transform(self._some_grain(rng), np.column_stack([swirl, 255 * rgb - 128 * swirl.sum(1)]))
+        cv2.copyTo(pattern, mask, frame)
+
+    def _through_a_camera(self, rng: Generator, frame: Pixels) -> Pixels:
+        """Exposure, colour cast, glare, blur and noise."""
+        gains = 2 ** (rng.normal(0, 0.25) + rng.normal(0, 0.08, 3))
+        mixing = gains[:, None] * (LUMA + rng.uniform(0.75, 1.2) * (np.eye(3) - LUMA))
+        seen = cv2.transform(frame, np.column_stack([mixing, np.full(3, rng.normal(0, 10))]))
+        if rng.random() < 0.3:
+            seen = cv2.GaussianBlur(seen, (5, 5), rng.uniform(0.3, 1.0))
+        noise = max(0.0, rng.uniform(-0.15, 0.25))
+        return np.asarray(cv2.addWeighted(seen, 1, _random_crop(rng, self._sensor_noise), noise, -128 * noise), np.uint8)
+
+
+def _grain(rng: Generator, size: float) -> Pixels:
+    """Mostly grey noise around 128, with features `size` pixels across."""
+    shape = (round(4 * SIZE[1] / size), round(4 * SIZE[0] / size))
+    coarse = (rng.normal(128, 40, (*shape, 1)) + rng.normal(0, 14, (*shape, 3))).clip(0, 255).astype(np.uint8)
+    return np.asarray(cv2.resize(coarse, (4 * SIZE[0], 4 * SIZE[1]), interpolation=cv2.INTER_CUBIC), np.uint8)
+
+
+def _random_crop(rng: Generator, image: Pixels) -> Pixels:
+    top, left = rng.integers(image.shape[0] - SIZE[1]), rng.integers(image.shape[1] - SIZE[0])
+    return image[top : top + SIZE[1], left : left + SIZE[0]]
+
+
+def _neither_red_nor_blue(rng: Generator) -> Floats:
+    if rng.random() < 0.5:
+        return random_colour(rng, (0.0, 0.2), (0.05, 1.0))
+    return random_colour(rng, (0.3, 1.0), (0.2, 1.0), hue=(0.11, 0.44))

@@ -1,0 +1,128 @@
+"""The training schedule. Every step draws from its own seeded stream, so a resumed run equals an unbroken one."""
+
+import functools
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from liqnav import __version__
+from liqnav.progress import progress_bar
+from liqnav.training.frames import FramePainter
+from liqnav.training.practice import PracticeHike, expert_labels, frame_intervals
+from liqnav.training.recipe import Recipe
+from liqnav.training.views import render_views
+from liqnav_core.errors import InputError
+from liqnav_core.files import check_writable
+from liqnav_policy.learn.export import export_policy
+from liqnav_policy.learn.learner import Episodes, Learner
+
+CHECKPOINT_INTERVAL = 20.0  # s
+WOBBLE = (0.03, 0.03, 0.03, 0.04)  # noise on flown commands, so that episodes hold recoveries
+
+logger = logging.getLogger(__name__)
+
+
+def checkpoint_path(policy: Path) -> Path:
+    return policy.with_name(f"{policy.name}.checkpoint")
+
+
+class Training:
+    """Trains a policy into `out`, resuming from the checkpoint beside it unless `restart` is set."""
+
+    def __init__(self, recipe: Recipe, out: Path, threads: int | None = None, restart: bool = False) -> None:
+        check_writable(out)
+        self.recipe, self.out, self._threads = recipe, out, threads
+        self.learner = Learner(recipe.seed, threads)
+        self.steps_done = 0
+        self._saved_at = time.monotonic()
+        if checkpoint_path(out).exists() and not restart:
+            self._resume()
+
+    def run(self, command: str = "liqnav train") -> None:
+        """`command` is recorded in the policy file."""
+        recipe, learner = self.recipe, self.learner
+        cv2.setNumThreads(0)  # its threads would fight torch's over pictures this small
+        self._stage("learning to see", 0, recipe.perception_steps, self._perception_step)
+        for index in range(recipe.dagger_rounds):
+            start = recipe.perception_steps + index * (1 + recipe.decision_steps)
+            label = f"round {index + 1} of {recipe.dagger_rounds}"
+            if self.steps_done == start:
+                learner.remember(self._practise(f"{label}: flying", expert_share=1.0 if index == 0 else 0.1))
+                self._count_step()
+            self._stage(f"{label}: learning", start + 1, recipe.decision_steps, self._decision_step)
+        self._save()
+        metadata = {"command": command, "seed": str(recipe.seed), "recipe": recipe.model_dump_json()}
+        export_policy(learner.network, self.out, metadata | {"liqnav_version": __version__})
+
+    @functools.cached_property
+    def _painter(self) -> FramePainter:
+        return FramePainter(render_views(self.recipe, self._threads))
+
+    def _stage(self, label: str, start: int, steps: int, step: Callable[[], float]) -> None:
+        if self.steps_done >= start + steps:
+            return
+        loss = step()  # before the bar, since the first step may show a bar of its own
+        self._count_step()
+        with progress_bar(label, steps, "step", done=self.steps_done - start) as bar:
+            while self.steps_done < start + steps:
+                loss += 0.05 * (step() - loss)
+                self._count_step()
+                bar.set_postfix_str(f"loss {loss:.4f}", refresh=False)
+                bar.update()
+
+    def _stream(self) -> Generator:
+        return np.random.default_rng([self.recipe.seed, 1, self.steps_done])
+
+    def _perception_step(self) -> float:
+        batch = self._painter.labelled_batch(self._stream(), self.recipe.perception_batch)
+        return self.learner.learn_to_see(*batch, progress=self.steps_done / self.recipe.perception_steps)
+
+    def _decision_step(self) -> float:
+        recipe = self.recipe
+        progress = (self.steps_done - recipe.perception_steps) / (recipe.dagger_rounds * (1 + recipe.decision_steps))
+        return self.learner.learn_to_decide(self._stream(), recipe.decision_batch, progress)
+
+    def _practise(self, label: str, expert_share: float) -> Episodes:
+        rng, count, painter = self._stream(), self.recipe.episodes_per_round, self._painter
+        hikes, intervals = [PracticeHike(rng) for _ in range(count)], frame_intervals(rng, count)
+        expert_flies, wobble = rng.random((count, 1)) < expert_share, rng.random((count, 1)) * WOBBLE
+        dts, state, steps = np.zeros((count, 1)), None, []
+        with progress_bar(label, self.recipe.episode_frames, "frame") as bar:
+            for _ in range(self.recipe.episode_frames):
+                features = self.learner.see(np.stack([hike.picture(painter) for hike in hikes]))
+                labels = expert_labels(hikes)
+                steps.append((features, dts, labels))
+                commands, state = self.learner.decide(features, dts, state)
+                commands = np.where(expert_flies, labels, commands) + rng.normal(0, wobble)
+                dts = next(intervals)
+                for hike, command, dt in zip(hikes, commands, dts[:, 0], strict=True):
+                    hike.fly(command, dt)
+                bar.update()
+        return Episodes(*(np.stack(column) for column in zip(*steps, strict=True)))
+
+    def _count_step(self) -> None:
+        self.steps_done += 1
+        if time.monotonic() - self._saved_at >= CHECKPOINT_INTERVAL:
+            self._save()
+
+    def _save(self) -> None:
+        notes = {"recipe": self.recipe.model_dump(mode="json"), "steps_done": self.steps_done}
+        self.learner.save(checkpoint_path(self.out), notes)
+        self._saved_at = time.monotonic()
+
+    def _resume(self) -> None:
+        path, advice = checkpoint_path(self.out), "pass --restart to train afresh, or choose another --out"
+        try:
+            notes = self.learner.restore(path)
+        except InputError as error:
+            raise InputError(f"{error}; {advice}") from error
+        wanted = self.recipe.model_dump(mode="json")
+        if changed := [key for key, value in notes["recipe"].items() if wanted.get(key) != value]:
+            raise InputError(f"{path}: was trained with different {', '.join(changed)}; {advice}")
+        self.steps_done = notes["steps_done"]
+        logger.info("resuming from %s, after step %d", path, self.steps_done)

@@ -1,0 +1,116 @@
+"""The network with its optimisers, behind NumPy arrays, so that callers need no torch."""
+
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from liqnav_core.errors import InputError
+from liqnav_core.files import atomic_output
+from liqnav_core.geometry import Floats, Pixels
+from liqnav_policy.learn.losses import decision_loss, perception_loss
+from liqnav_policy.learn.network import STATE_SIZE, LiquidPolicy
+
+CHECKPOINT_VERSION = 1
+PERCEPTION_RATE, DECISION_RATE = 5e-3, 1e-2
+WARM_UP = 0.03
+WINDOW = 64
+
+
+class Episodes(NamedTuple):
+    """Flights of T steps, side by side."""
+
+    features: Floats  # [T, B, FEATURES]
+    dts: Floats  # [T, B, 1]
+    labels: Floats  # [T, B, 4]
+
+
+class Learner:
+    def __init__(self, seed: int, threads: int | None = None) -> None:
+        if threads:
+            torch.set_num_threads(threads)
+        torch.manual_seed(seed)
+        self.network = LiquidPolicy().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._optimisers = {
+            "perception": torch.optim.AdamW(self.network.perception.parameters(), weight_decay=0.02, fused=True),
+            "decision": torch.optim.AdamW(self.network.decision.parameters(), weight_decay=0.0, fused=True),
+        }
+        self.episodes: Episodes | None = None
+
+    def learn_to_see(self, images: Pixels, offsets: Floats, turns: Floats, progress: float) -> float:
+        """One update on half-size images [B, 72, 128, 3]. `progress` runs from 0 to 1 over the stage."""
+        self.network.perception.train()
+        loss = perception_loss(self.network.perception, _image_batch(images), _tensor(offsets), _tensor(turns))
+        return self._descend("perception", loss, PERCEPTION_RATE, progress)
+
+    def learn_to_decide(self, rng: np.random.Generator, batch: int, progress: float) -> float:
+        """One update for each window of some remembered episodes. The state carries over, as on a long hike."""
+        assert self.episodes is not None
+        rows = rng.integers(self.episodes.features.shape[1], size=batch)
+        state, losses = torch.zeros(batch, STATE_SIZE), []
+        for features, dts, labels in zip(*(_tensor(part[:, rows]).split(WINDOW) for part in self.episodes), strict=True):
+            loss, state = decision_loss(self.network.decision, features, dts, labels, state.detach())
+            losses.append(self._descend("decision", loss, DECISION_RATE, progress))
+        return float(np.mean(losses))
+
+    def remember(self, new: Episodes) -> None:
+        if self.episodes is not None:
+            new = Episodes(*(np.concatenate(pair, axis=1) for pair in zip(self.episodes, new, strict=True)))
+        self.episodes = Episodes(*(part.astype(np.float32) for part in new))
+
+    @torch.no_grad()
+    def see(self, images: Pixels) -> Floats:
+        return self.network.perception.eval()(_image_batch(images)).features().numpy()
+
+    @torch.no_grad()
+    def decide(self, features: Floats, dts: Floats, state: Floats | None) -> tuple[Floats, Floats]:
+        previous = torch.zeros(len(features), STATE_SIZE) if state is None else _tensor(state)
+        commands, following = self.network.decision(_tensor(features), _tensor(dts), previous)
+        return commands.numpy(), following.numpy()
+
+    def save(self, path: Path, notes: dict[str, Any]) -> None:
+        checkpoint = {
+            "version": CHECKPOINT_VERSION,
+            "notes": notes,
+            "network": self.network.state_dict(),
+            "optimisers": {name: optimiser.state_dict() for name, optimiser in self._optimisers.items()},
+            "episodes": [_tensor(part) for part in self.episodes or ()],
+        }
+        with atomic_output(path) as partial, partial.open("wb") as file:
+            torch.save(checkpoint, file)
+
+    def restore(self, path: Path) -> dict[str, Any]:
+        """Load a checkpoint, running no pickled code, and return the notes saved with it."""
+        try:
+            checkpoint = torch.load(path, weights_only=True)
+            version = checkpoint["version"]
+        except Exception as error:  # torch raises a different class for each kind of damage
+            raise InputError(f"{path}: not a liqnav checkpoint, or a damaged one") from error
+        if version != CHECKPOINT_VERSION:
+            raise InputError(f"{path}: checkpoint version {version}; this liqnav reads version {CHECKPOINT_VERSION}")
+        self.network.load_state_dict(checkpoint["network"])
+        for name, optimiser in self._optimisers.items():
+            optimiser.load_state_dict(checkpoint["optimisers"][name])
+        self.episodes = Episodes(*(part.numpy() for part in checkpoint["episodes"])) if checkpoint["episodes"] else None
+        return dict(checkpoint["notes"])
+
+    def _descend(self, part: str, loss: Tensor, peak_rate: float, progress: float) -> float:
+        optimiser = self._optimisers[part]
+        (group,) = optimiser.param_groups
+        group["lr"] = peak_rate * min(0.05 + progress / WARM_UP, 0.5 + 0.5 * math.cos(math.pi * progress))
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(group["params"], 1.0)
+        optimiser.step()
+        return loss.item()
+
+
+def _tensor(array: Floats) -> Tensor:
+    return torch.as_tensor(array, dtype=torch.float32)
+
+
+def _image_batch(images: Pixels) -> Tensor:
+    return torch.from_numpy(images).permute(0, 3, 1, 2).float()
