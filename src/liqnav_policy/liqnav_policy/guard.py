@@ -19,7 +19,7 @@ class GuardState(str, Enum):
     PASSING = "passing commands"
     LIMITING = "limiting speed"
     NOT_FINITE = "hovering: the command was NaN or infinite"
-    LATE = "hovering: the command's stamp is too old"
+    LATE = "hovering: the command's stamp is too old, or on another clock (see use_sim_time)"
     STALE = "hovering: commands have stopped"
 
     @property
@@ -43,15 +43,14 @@ class Guard:
         period = statistics.median_high(self._intervals)
         return min(max(self.settings.timeout_periods * period, self.settings.min_timeout), self.settings.max_timeout)
 
-    def accept(self, command: Command, now: float, stamp: float | None = None) -> Command:
-        """Take the policy's command for the image stamped `stamp`, and return what to fly."""
+    def accept(self, command: Command, now: float, age: float = 0.0) -> Command:
+        """Take the policy's command for an image taken `age` seconds ago, and return what to fly."""
         if self._received is not None and now > self._received:
             self._intervals.append(now - self._received)
         self._received = now
-        delay = 0.0 if stamp is None or self.settings.lockstep else now - stamp
         if not all(map(math.isfinite, command)):
             self.state, self._command = GuardState.NOT_FINITE, HOVER
-        elif delay > max(self.timeout, self.settings.max_delay):
+        elif not self.settings.lockstep and age > max(self.timeout, self.settings.max_delay):
             self.state, self._command = GuardState.LATE, HOVER
         else:
             self._command = self._limited(command)
@@ -67,7 +66,9 @@ class Guard:
     def _limited(self, command: Command) -> Command:
         limits = self.settings
         # Scaling both components alike keeps the direction of travel.
-        scale = limits.max_horizontal_speed / max(math.hypot(command.forward, command.left), limits.max_horizontal_speed)
+        scale = limits.max_horizontal_speed / max(
+            math.hypot(command.forward, command.left), limits.max_horizontal_speed
+        )
         return Command(
             command.forward * scale,
             command.left * scale,

@@ -72,7 +72,9 @@ def _check_metadata(metadata: dict[str, str]) -> None:
 
 def _check_signature(session: onnxruntime.InferenceSession) -> int:
     """Returns the size of the state."""
-    inputs, outputs = ({p.name: (p.type, p.shape) for p in ports} for ports in (session.get_inputs(), session.get_outputs()))
+    inputs, outputs = (
+        {p.name: (p.type, p.shape) for p in ports} for ports in (session.get_inputs(), session.get_outputs())
+    )
     if set(inputs) != set(INPUTS) or not set(OUTPUTS) <= set(outputs):
         raise InputError(
             f"not a liqnav policy: it maps {', '.join(inputs)} to {', '.join(outputs)}, "

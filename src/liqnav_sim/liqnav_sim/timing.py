@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from liqnav_core.geometry import Floats
 
 TICK_RATE = 240
+TICKS_PER_SAMPLE = 8  # of odometry and flight logs
 _IRREGULAR_TICKS = np.arange(24, 241)
 
 

@@ -110,7 +110,9 @@ class FramePainter:
         if rng.random() < 0.3:
             seen = cv2.GaussianBlur(seen, (5, 5), rng.uniform(0.3, 1.0))
         noise = max(0.0, rng.uniform(-0.15, 0.25))
-        return np.asarray(cv2.addWeighted(seen, 1, _random_crop(rng, self._sensor_noise), noise, -128 * noise), np.uint8)
+        return np.asarray(
+            cv2.addWeighted(seen, 1, _random_crop(rng, self._sensor_noise), noise, -128 * noise), np.uint8
+        )
 
 
 def _grain(rng: Generator, size: float) -> Pixels:

@@ -19,7 +19,9 @@ DISC_SHARE = 0.3
 
 def _pixel_rays() -> Floats:
     column, row = np.meshgrid(np.arange(HALF_SIZE.width) + 0.5, np.arange(HALF_SIZE.height) + 0.5)
-    rays = np.stack([np.ones_like(row), (HALF_SIZE.cx - column) / HALF_SIZE.fx, (HALF_SIZE.cy - row) / HALF_SIZE.fy], -1)
+    rays = np.stack(
+        [np.ones_like(row), (HALF_SIZE.cx - column) / HALF_SIZE.fx, (HALF_SIZE.cy - row) / HALF_SIZE.fy], -1
+    )
     return (rays / np.linalg.norm(rays, axis=-1, keepdims=True)).astype(np.float32)
 
 
@@ -70,7 +72,9 @@ def paint_target(frame: Pixels, offset: Floats, look: Look) -> None:
     distance = math.hypot(forward, left, up)
     reach = 2 + 1.15 * HALF_SIZE.fx * TARGET_RADIUS * distance / forward**2
     column, row = HALF_SIZE.cx - HALF_SIZE.fx * left / forward, HALF_SIZE.cy - HALF_SIZE.fy * up / forward
-    box = np.s_[max(0, int(row - reach)) : max(0, int(row + reach)), max(0, int(column - reach)) : max(0, int(column + reach))]
+    box = np.s_[
+        max(0, int(row - reach)) : max(0, int(row + reach)), max(0, int(column - reach)) : max(0, int(column + reach))
+    ]
     rays, centre = _RAYS[box], offset.astype(np.float32)
     if look.disc_tilt is None:
         along = rays @ centre

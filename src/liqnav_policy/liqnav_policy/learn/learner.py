@@ -51,7 +51,9 @@ class Learner:
         assert self.episodes is not None
         rows = rng.integers(self.episodes.features.shape[1], size=batch)
         state, losses = torch.zeros(batch, STATE_SIZE), []
-        for features, dts, labels in zip(*(_tensor(part[:, rows]).split(WINDOW) for part in self.episodes), strict=True):
+        for features, dts, labels in zip(
+            *(_tensor(part[:, rows]).split(WINDOW) for part in self.episodes), strict=True
+        ):
             loss, state = decision_loss(self.network.decision, features, dts, labels, state.detach())
             losses.append(self._descend("decision", loss, DECISION_RATE, progress))
         return float(np.mean(losses))

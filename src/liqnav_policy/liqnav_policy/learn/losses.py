@@ -32,7 +32,9 @@ def perception_loss(perception: Perception, images: Tensor, offsets: Tensor, tur
     return (finding + shown * (weights * (errors.sum(1) + wrong_colour)).sum(1)).mean()
 
 
-def decision_loss(decision: Decision, features: Tensor, dts: Tensor, labels: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+def decision_loss(
+    decision: Decision, features: Tensor, dts: Tensor, labels: Tensor, state: Tensor
+) -> tuple[Tensor, Tensor]:
     """The loss over a window of [T, B, ...] steps, and the state after it."""
     commands = []
     for step_features, dt in zip(features, dts, strict=True):

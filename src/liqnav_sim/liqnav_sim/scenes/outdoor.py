@@ -25,7 +25,9 @@ def generate_outdoor(seed: int = 0) -> Splats:
     for angle in np.linspace(0, math.tau, 44, endpoint=False):
         distance = SIDE * math.sqrt(rng.uniform(0.04, 0.25))
         prop = props.OUTDOOR[rng.integers(len(props.OUTDOOR))](rng)
-        parts.append(props.placed(prop, distance * math.cos(angle), distance * math.sin(angle), rng.uniform(0, math.tau)))
+        parts.append(
+            props.placed(prop, distance * math.cos(angle), distance * math.sin(angle), rng.uniform(0, math.tau))
+        )
     for angle in np.linspace(0, math.tau, 28, endpoint=False):
         distance = SIDE * rng.uniform(0.75, 0.95)
         parts.append(props.placed(_skyline(rng), distance * math.cos(angle), distance * math.sin(angle), angle))
@@ -38,7 +40,9 @@ def _skyline(rng: Generator) -> Splats:
         return leaves(rng, (0, 0, size[2] / 4), size * 0.55, foliage(rng), 0.3)
     wall = tiles(rng, muted(rng) if rng.random() < 0.5 else timber(rng), (2.0, 1.0))
     glass = textures.random_colour(rng, (0.2, 0.6), (0.15, 0.5), hue=(0.55, 0.65))
-    return box((0, 0, -0.5), size, lambda uv: np.where((uv % (1.8, 2.6) > (0.8, 1.4)).all(1)[:, None], glass, wall(uv)), 0.25)
+    return box(
+        (0, 0, -0.5), size, lambda uv: np.where((uv % (1.8, 2.6) > (0.8, 1.4)).all(1)[:, None], glass, wall(uv)), 0.25
+    )
 
 
 def _sky(rng: Generator, far_ground: Floats) -> Splats:

@@ -1,0 +1,43 @@
+# make fly [SCENE=file] [UP=axis] [POLICY=file] [TARGETS=n] [SEED=n] [RATE=hz] [OUT=folder]
+PYTHON ?= python3
+BIN := .venv/bin
+SETUP := $(PYTHON) tools/workspace.py
+
+# Values reach the command through the environment, so no character in a file name means anything to make or the
+# shell. Only the command line counts: names like OUT are often set in the environment for other reasons.
+FLY_OPTIONS := SCENE:scene UP:up POLICY:policy TARGETS:targets SEED:seed RATE:rate OUT:out
+define pass_option
+ifeq ($$(origin $(1)),command line)
+export LIQNAV_FLY_$(1) := $$(value $(1))
+unexport $(1)
+FLY_ARGUMENTS += --$(2)="$$$$LIQNAV_FLY_$(1)"
+endif
+endef
+$(foreach option,$(FLY_OPTIONS),$(eval $(call pass_option,$(firstword $(subst :, ,$(option))),$(lastword $(subst :, ,$(option))))))
+
+.PHONY: fly setup test lint lock clean
+
+fly:
+	@$(SETUP) flight
+	@$(BIN)/liqnav fly --ros $(FLY_ARGUMENTS)
+
+setup:
+	@$(SETUP) everything
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# Needs uv. torch's own range is in pyproject.toml; its CUDA packages are left to pip.
+lock:
+	echo torch | uv pip compile --quiet --universal --python-version 3.10 --all-extras --excludes /dev/stdin \
+		--no-annotate --custom-compile-command "make lock" -o requirements/lock.txt \
+		pyproject.toml requirements/colcon.txt requirements/ros.txt
+
+clean:
+	rm -rf .venv build install log src/liqnav_sim/liqnav_sim/render/_kernel.so

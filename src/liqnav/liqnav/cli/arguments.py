@@ -1,0 +1,111 @@
+"""The command line. Options left out take their values from config/."""
+
+import argparse
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from liqnav import __version__
+from liqnav_core.errors import InputError
+
+SCENE_HELP = "hall, outdoor, a seeded one such as hall:7, a scene.yaml or a splat file"
+UP_HELP = "the file's vertical axis, such as -y (default +z: the file as it is)"
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+        # argparse would take the values in `--up -y` and `--pose -1e-3 ...` for options.
+        self._negative_number_matcher = re.compile(r"-([xyz]$|\.?\d)")
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 1_000_000:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 to 1000000, not {text!r}")
+    return int(text)
+
+
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(prog="liqnav", description="Teach a drone to fly by sight in a Gaussian-splat twin.")
+    parser.add_argument("--version", action="version", version=f"liqnav {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, summary, add_options in (
+        ("fly", "fly a hike; write a video, a top-down plot and a summary", _fly_options),
+        ("render", "draw a scene from given poses", _render_options),
+        ("eval", "score a policy over many runs of a task", _eval_options),
+        ("train", "train a policy from nothing", _train_options),
+        ("doctor", "report what is installed and active", lambda _: None),
+    ):
+        command = commands.add_parser(name, help=summary, description=summary)
+        add_options(command)
+        command.add_argument("--json", action="store_true", help="print one JSON object")
+    return parser.parse_args(argv, argparse.Namespace(command_line=shlex.join(["liqnav", *argv])))
+
+
+def _flight_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--scene", help=f"{SCENE_HELP} (default hall)")
+    add("--up", metavar="AXIS", help=UP_HELP)
+    add("--policy", metavar="FILE", help="an ONNX policy file (default: the shipped one)")
+    add("--rate", type=float, metavar="HZ", help="camera frames per second, 0.5 to 60 (default 3)")
+    add("--irregular", action="store_const", const=True, help="use the paper's irregular frame intervals instead")
+    add("--seed", type=int, help="of the course (default 0)")
+    add("--airframe", help="crazyflie, heavy or an airframe file")
+    add("--mount", choices=("gimbal", "body"), help="keep the camera level, or tilt it with the vehicle")
+    add("--target-shape", choices=("ball", "disc"))
+    for colour in ("red", "blue"):
+        add(f"--{colour}", type=float, nargs=3, metavar=("R", "G", "B"), help=f"the {colour} targets' colour, 0 to 1")
+    add("--threads", type=int, help="for rendering")
+    add("--config", type=_path, metavar="FILE", help="YAML that changes any key of config/sim.yaml")
+    add("--guard", type=_path, metavar="FILE", help="YAML that changes any key of config/guard.yaml")
+
+
+def _fly_options(parser: argparse.ArgumentParser) -> None:
+    _flight_options(parser)
+    add = parser.add_argument
+    add("--targets", type=int, metavar="N", help="length of the hike (default 5)")
+    add("--out", type=_path, default=Path("out/flight"), metavar="DIR", help="default out/flight")
+    add("--ros", action="store_true", help="fly as ROS 2 nodes in lockstep, as `make fly` does")
+    add("--real-time", action="store_true", help="with --ros: follow the wall clock instead")
+    add("--namespace", default="", help="with --ros: moves every node and relative topic")
+
+
+def _eval_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--task", choices=("single", "corner", "pair", "hike"), required=True)
+    add("--runs", type=_count, required=True, metavar="N")
+    _flight_options(parser)
+    add("--targets", type=int, metavar="N", help="length of a hike (default 100)")
+    add("--expert", action="store_true", help="score the expert instead of a policy")
+
+
+def _render_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("scene", metavar="SCENE", help=SCENE_HELP)
+    add("--up", metavar="AXIS", help=UP_HELP)
+    poses = parser.add_mutually_exclusive_group(required=True)
+    poses.add_argument("--pose", type=float, nargs=4, metavar=("X", "Y", "Z", "YAW_DEG"))
+    poses.add_argument("--poses", type=_path, metavar="CSV", help="with a header and columns x,y,z,yaw (degrees)")
+    add("-o", "--out", type=_path, required=True, help=".npy (uint8 [N,H,W,3]), .png or .mp4")
+    add("--size", type=_count, nargs=2, default=(256, 144), metavar=("W", "H"), help="default 256 144")
+    add("--focal", type=float, metavar="PX", help="default: the policy camera's field of view")
+    add("--threads", type=int)
+
+
+def _train_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--out", type=_path, default=Path("out/liquid.onnx"), metavar="FILE", help="default out/liquid.onnx")
+    add("--seed", type=int, help="default 0")
+    add("--scene", action="append", default=[], help="train in this scene too; may be repeated")
+    add("--config", type=_path, metavar="FILE", help="YAML that changes any key of config/train.yaml")
+    add("--restart", action="store_true", help="ignore the checkpoint beside the output")
+    add("--threads", type=_count)

@@ -1,0 +1,39 @@
+"""liqnav eval"""
+
+from argparse import Namespace
+from typing import Any
+
+from liqnav.cli.flight_settings import described, flight_settings
+from liqnav.cli.result import Result
+from liqnav.evaluation import evaluate
+from liqnav_core.errors import InputError
+from liqnav_policy.policy_file import Policy
+from liqnav_policy.settings import policy_settings
+from liqnav_sim.world import World
+
+
+def run(arguments: Namespace) -> Result:
+    if arguments.expert and arguments.policy:
+        raise InputError("give --policy or --expert, not both")
+    sim, guard = flight_settings(arguments)
+    piloting = policy_settings(policy=arguments.policy)
+    policy = None if arguments.expert else Policy(piloting.policy, piloting.threads)
+    score = evaluate(World(sim), policy, arguments.runs, guard)
+    low, high = score["mean_length_ci95"]
+    lines = [
+        f"{sim.task} in {sim.scene}, {score['runs']} runs (95% intervals in brackets)",
+        *(_tally_line(name, tally) for name, tally in {"all": score, **score["by_colour"]}.items()),
+        f"mean length {score['mean_length']:.2f} of {sim.target_count} [{low:.2f}, {high:.2f}]",
+        *(f"failed: {reason.replace('_', ' ')} {count}" for reason, count in score["failure_reasons"].items()),
+    ]
+    if score["out_of_room"]:
+        lines.append(f"runs that ended for lack of room: {score['out_of_room']}")
+    return Result(described(sim) | {"policy": str(policy.path) if policy else "expert"} | score, "\n".join(lines))
+
+
+def _tally_line(name: str, tally: dict[str, Any]) -> str:
+    line = f"{name:5}{tally['passed']:5} passed{tally['failed']:5} failed"
+    if tally["pass_rate"] is None:
+        return line
+    low, high = tally["pass_rate_ci95"]
+    return f"{line}  {tally['pass_rate']:6.1%} [{low:.1%}, {high:.1%}]"

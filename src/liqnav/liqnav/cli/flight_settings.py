@@ -1,0 +1,28 @@
+"""The settings that `fly` and `eval` share: config/, then the user's files, then the options."""
+
+from argparse import Namespace
+from typing import Any
+
+from liqnav.flight import guard_for
+from liqnav_core.errors import InputError
+from liqnav_core.settings import override, read_yaml
+from liqnav_policy.settings import GuardSettings, guard_settings
+from liqnav_sim.settings import SimSettings, sim_settings
+
+DESCRIBED = {"scene", "up", "task", "seed", "rate", "irregular", "airframe", "mount", "target_shape", "red", "blue"}
+
+
+def flight_settings(arguments: Namespace, **command_defaults: Any) -> tuple[SimSettings, GuardSettings]:
+    if arguments.irregular and arguments.rate is not None:
+        raise InputError("give --rate or --irregular, not both")
+    sim = sim_settings(**command_defaults)
+    if arguments.config:
+        sim = override(sim, read_yaml(arguments.config), str(arguments.config))
+    sim = override(sim, {key: getattr(arguments, key, None) for key in SimSettings.model_fields}, "options")
+    if arguments.targets is not None and sim.task != "hike":
+        raise InputError(f"--targets sets the length of a hike, and the task is {sim.task}")
+    return sim, guard_for(sim, guard_settings(*filter(None, [arguments.guard])))
+
+
+def described(sim: SimSettings) -> dict[str, Any]:
+    return sim.model_dump(mode="json", include=DESCRIBED)

@@ -1,0 +1,47 @@
+"""Runs a subcommand, and turns bad input into one message."""
+
+import importlib
+import json
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from liqnav.cli.arguments import parse_arguments
+from liqnav.cli.result import Result
+from liqnav_core.errors import BAD_INPUT_EXIT, InputError, describe
+
+INTERRUPTED_EXIT = 130
+MODULES = {"eval": "evaluate"}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    interrupted = []
+
+    def interrupt(number: int, _: object) -> None:
+        interrupted.append(number)
+        if len(interrupted) == 1:  # a second Ctrl-C must not cut the clean-up short
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+    logging.basicConfig(format="liqnav: %(message)s")
+    logging.getLogger("liqnav").setLevel(logging.INFO)
+    try:
+        arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
+        command = importlib.import_module(f"liqnav.cli.{MODULES.get(arguments.command, arguments.command)}")
+        result: Result = command.run(arguments)
+        print(json.dumps(result.data) if arguments.json else result.text, flush=True)
+        return result.status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (InputError, OSError) as error:
+        print(f"liqnav: {describe(error)}", file=sys.stderr)
+        return BAD_INPUT_EXIT
+    except BaseException:
+        if not interrupted:  # compiled modules turn an interrupt during import into other errors
+            raise
+        print("liqnav: interrupted", file=sys.stderr)
+        return INTERRUPTED_EXIT

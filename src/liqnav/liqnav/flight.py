@@ -1,0 +1,89 @@
+"""Flights in one process, through the same pilot and guard that the nodes run."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from liqnav.progress import progress_bar
+from liqnav_core.geometry import Command, Floats
+from liqnav_core.settings import override
+from liqnav_policy.guard import Guard
+from liqnav_policy.pilot import Pilot
+from liqnav_policy.policy_file import Policy
+from liqnav_policy.settings import GuardSettings, guard_settings
+from liqnav_sim.expert import expert_commands
+from liqnav_sim.judge import Outcome
+from liqnav_sim.settings import SimSettings
+from liqnav_sim.task import Checkpoint, HikeState
+from liqnav_sim.timing import TICKS_PER_SAMPLE, tick_nanoseconds
+from liqnav_sim.world import World
+
+LONGEST_IRREGULAR_GAP = 1.0  # s
+
+
+@dataclass(frozen=True, eq=False)
+class FlightLog:
+    state: HikeState
+    length: int
+    checkpoints: list[Checkpoint]
+    times: Floats  # [N] s
+    positions: Floats  # [N, 3]
+    quaternions: Floats  # [N, 4] x, y, z, w
+
+    @classmethod
+    def from_rows(
+        cls, state: HikeState, length: int, checkpoints: list[Checkpoint], rows: list[list[float]]
+    ) -> "FlightLog":
+        table = np.array(rows)
+        return cls(state, length, checkpoints, table[:, 0], table[:, 1:4], table[:, 4:])
+
+    @property
+    def passed(self) -> int:
+        return count_passed(self.checkpoints)
+
+
+def count_passed(checkpoints: list[Checkpoint]) -> int:
+    return sum(item.outcome is Outcome.PASSED for item in checkpoints)
+
+
+def guard_for(sim: SimSettings, guard: GuardSettings | None = None) -> GuardSettings:
+    """Guard settings that expect this simulator's frames."""
+    guard = guard or guard_settings()
+    patience = max(guard.min_timeout, 1.1 * LONGEST_IRREGULAR_GAP) if sim.irregular else None
+    return override(guard, {"rate": sim.rate, "lockstep": sim.lockstep, "min_timeout": patience})
+
+
+def fly_ticks(world: World, policy: Policy | None, limits: GuardSettings | None = None) -> Iterator[None]:
+    """Fly the world's run to its end, yielding after each tick. With no policy, the expert flies."""
+    guard, steer = Guard(guard_for(world.settings, limits)), _steering(world, policy)
+    while world.hike.state is HikeState.FLYING:
+        if world.frame_is_due:
+            guard.accept(steer(), world.time)
+        world.step(guard.output(world.time))
+        yield
+
+
+def fly(world: World, policy: Policy | None, limits: GuardSettings | None = None) -> FlightLog:
+    def sample() -> list[float]:
+        return [world.time, *world.state.position, *world.state.quaternion]
+
+    hike, rows = world.hike, [sample()]
+    with progress_bar("flying", hike.length, "target") as bar:
+        for _ in fly_ticks(world, policy, limits):
+            if world.tick % TICKS_PER_SAMPLE == 0 or hike.state is not HikeState.FLYING:
+                rows.append(sample())
+                bar.update(count_passed(hike.checkpoints) - bar.n)
+    return FlightLog.from_rows(hike.state, hike.length, hike.checkpoints, rows)
+
+
+def _steering(world: World, policy: Policy | None) -> Callable[[], Command]:
+    def by_expert() -> Command:
+        target = world.hike.checkpoints[-1].target
+        offset = np.array(world.state.level_axes) @ (target.position - world.state.position)
+        return Command(*expert_commands(offset, target.colour.turn).tolist())
+
+    if policy is None:
+        return by_expert
+    pilot = Pilot(policy)
+    return lambda: pilot.command(world.observe().rgb, tick_nanoseconds(world.tick))

@@ -1,0 +1,1 @@
+"""What a command leaves behind: pictures, videos, plots and summaries."""

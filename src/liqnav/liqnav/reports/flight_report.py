@@ -1,0 +1,52 @@
+"""The folder that `liqnav fly` leaves: a video, a top-down plot and a summary."""
+
+import json
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from liqnav.flight import FlightLog
+from liqnav.reports.plot import write_plot
+from liqnav.reports.video import write_video
+from liqnav_core.files import atomic_output, check_writable
+from liqnav_sim.world import World
+
+SUMMARY_VERSION = 1
+FILES = {"video": "flight.mp4", "plot": "top_down.png", "summary": "summary.json"}
+
+
+def check_report_folder(folder: Path) -> None:
+    for name in FILES.values():
+        check_writable(folder / name)
+
+
+def write_report(folder: Path, world: World, log: FlightLog, details: dict[str, Any]) -> dict[str, Any]:
+    """Returns the summary. An earlier report is replaced only once all three files are ready."""
+    summary = {
+        "version": SUMMARY_VERSION,
+        **details,
+        "state": log.state.value,
+        "targets": log.length,
+        "passed": log.passed,
+        "failed": sum(item.outcome.failed for item in log.checkpoints),
+        "seconds": float(log.times[-1]),
+        "metres": float(np.linalg.norm(np.diff(log.positions, axis=0), axis=1).sum()),
+        "checkpoints": [
+            {
+                "colour": item.target.colour.value,
+                "position": item.target.position.tolist(),
+                "outcome": item.outcome.value,
+                "seconds": item.ended_at - item.shown_at,
+            }
+            for item in log.checkpoints
+        ],
+        "files": {kind: str((folder / name).absolute()) for kind, name in FILES.items()},
+    }
+    with ExitStack() as outputs:
+        partial = {kind: outputs.enter_context(atomic_output(folder / name)) for kind, name in FILES.items()}
+        write_plot(partial["plot"], world.scene, log)
+        write_video(partial["video"], world, log)
+        partial["summary"].write_text(json.dumps(summary, indent=2) + "\n")
+    return summary

@@ -1,0 +1,69 @@
+"""Writes a stream of RGB frames as .npy, .png or .mp4, without holding them all in memory."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from liqnav_core.camera import Camera
+from liqnav_core.errors import InputError
+from liqnav_core.files import atomic_output, check_writable
+from liqnav_core.geometry import Pixels
+
+SUFFIXES = (".npy", ".png", ".mp4")
+MAX_PNG_FILES = 10_000
+
+
+def check_picture_output(path: Path, camera: Camera, count: int) -> None:
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise InputError(f"{path}: the output must end in {', '.join(SUFFIXES)}")
+    if suffix == ".mp4" and (camera.width % 2 or camera.height % 2):
+        raise InputError(f"{path}: a video needs an even width and height, not {camera.width}x{camera.height}")
+    if suffix == ".png" and count > MAX_PNG_FILES:
+        raise InputError(f"{path}: {count:,} poses; the limit for .png is {MAX_PNG_FILES:,}. Use .npy or .mp4")
+    check_writable(path)
+
+
+def write_pictures(path: Path, frames: Iterable[Pixels], camera: Camera, count: int, fps: float) -> list[Path]:
+    """Returns the files written. Several PNGs are numbered: view.png becomes view-0000.png and so on."""
+    check_picture_output(path, camera, count)
+    if path.suffix.lower() == ".png":
+        paths = [path] if count == 1 else [path.with_stem(f"{path.stem}-{index:04}") for index in range(count)]
+        with ExitStack() as outputs:
+            for target, frame in zip(paths, frames, strict=True):
+                outputs.enter_context(atomic_output(target)).write_bytes(cv2.imencode(".png", _bgr(frame))[1].tobytes())
+        return paths
+    with atomic_output(path) as partial:
+        if path.suffix.lower() == ".mp4":
+            _write_video(partial, frames, camera, count, fps)
+        else:
+            _write_array(partial, frames, (count, camera.height, camera.width, 3))
+    return [path]
+
+
+def _write_array(path: Path, frames: Iterable[Pixels], shape: tuple[int, ...]) -> None:
+    with path.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": shape})
+        for frame in frames:
+            file.write(frame.tobytes())
+
+
+def _write_video(path: Path, frames: Iterable[Pixels], camera: Camera, count: int, fps: float) -> None:
+    # MPEG-4 Part 2, because the H.264 encoder is GPL. An absolute path, or FFmpeg might read it as a URL.
+    name = str(path.absolute())
+    video = cv2.VideoWriter(name, cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), fps, (camera.width, camera.height))
+    try:
+        for frame in frames:
+            video.write(_bgr(frame))
+    finally:
+        video.release()
+    # OpenCV reports no write errors.
+    if cv2.VideoCapture(name, cv2.CAP_FFMPEG).get(cv2.CAP_PROP_FRAME_COUNT) != count:
+        raise InputError(f"{path.name}: the video could not be written; is the disk full?")
+
+
+def _bgr(frame: Pixels) -> Pixels:
+    return np.ascontiguousarray(frame[..., ::-1])

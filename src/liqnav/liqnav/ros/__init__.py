@@ -1,0 +1,1 @@
+"""Flying through ROS 2 where `ros2 launch` is absent."""

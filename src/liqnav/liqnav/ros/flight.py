@@ -1,0 +1,79 @@
+"""One run, flown by real ROS 2 nodes in separate processes."""
+
+import json
+import select
+import time
+from collections.abc import Iterator
+from typing import IO, Any
+
+import numpy as np
+
+from liqnav.flight import FlightLog
+from liqnav.progress import progress_bar
+from liqnav.ros.runner import Runner
+from liqnav_core.errors import InputError
+from liqnav_core.ros.graph import GUARD, POLICY, SIMULATOR
+from liqnav_policy.settings import GuardSettings, PolicySettings
+from liqnav_sim.course import Target
+from liqnav_sim.judge import Outcome
+from liqnav_sim.scenes.targets import Colour
+from liqnav_sim.settings import SimSettings
+from liqnav_sim.task import Checkpoint, HikeState
+
+Event = dict[str, Any]
+
+MAX_STALL = 300.0  # s without progress; a very large scene takes minutes to load
+
+
+def fly_over_ros(runner: Runner, sim: SimSettings, policy: PolicySettings, guard: GuardSettings) -> FlightLog:
+    poses: dict[int, list[float]] = {}
+    status: Event = {}
+    runner.start_node(SIMULATOR, sim.model_dump(mode="json"))
+    runner.start_node(GUARD, guard.model_dump(mode="json"))
+    with progress_bar("flying over ROS 2", sim.target_count, "target") as bar:
+        for event in _events(runner, runner.start_module("liqnav.ros.reporter")):
+            if "pose" in event:
+                poses[event["stamp"]] = event["pose"]
+            elif event["simulators"] > 1:
+                raise InputError(
+                    "another simulator is using these topics; stop it, or set ROS_DOMAIN_ID or --namespace"
+                )
+            else:
+                status = event
+                bar.update(status["passed"] - bar.n)
+            if not (poses and status):
+                continue
+            # Nothing moves until the policy runs, so starting it last loses none of the flight.
+            if POLICY.name not in runner.processes:
+                runner.start_node(POLICY, policy.model_dump(mode="json"))
+            if status["state"] not in ("waiting", HikeState.FLYING) and status["stamp"] in poses:
+                break
+    return _flight_log(status, poses, sim.target_count)
+
+
+def _events(runner: Runner, stream: IO[bytes]) -> Iterator[Event]:
+    unfinished, progress, progressed_at = b"", None, time.monotonic()
+    while time.monotonic() - progressed_at < MAX_STALL:
+        runner.check_alive()
+        if not select.select([stream], [], [], 0.2)[0]:
+            continue
+        *lines, unfinished = (unfinished + stream.read(1 << 16)).split(b"\n")
+        # The middleware prints its own warnings on standard output.
+        for event in (json.loads(line) for line in lines if line.startswith(b"{")):
+            if event.get("state") == HikeState.FLYING and event["stamp"] != progress:
+                progress, progressed_at = event["stamp"], time.monotonic()
+            yield event
+    raise InputError(f"the nodes made no progress for {MAX_STALL:.0f} s; a firewall may be blocking DDS on loopback")
+
+
+def _flight_log(status: Event, poses: dict[int, list[float]], length: int) -> FlightLog:
+    checkpoints = [
+        Checkpoint(Target(np.array(position), Colour(colour), facing), shown_at, ended_at, Outcome(outcome))
+        for position, colour, facing, shown_at, ended_at, outcome in status["checkpoints"]
+    ]
+    rows = [
+        [(stamp - status["started"]) / 1e9, *pose]
+        for stamp, pose in sorted(poses.items())
+        if status["started"] <= stamp <= status["stamp"]
+    ]
+    return FlightLog.from_rows(HikeState(status["state"]), length, checkpoints, rows)

@@ -1,0 +1,20 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>liqnav_msgs</name>
+  <version>0.1.0</version>
+  <description>Hike and policy status messages.</description>
+  <maintainer email="maintainers@liqnav.example">liqnav maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <buildtool_depend>ament_cmake</buildtool_depend>
+  <buildtool_depend>rosidl_default_generators</buildtool_depend>
+  <depend>builtin_interfaces</depend>
+  <depend>geometry_msgs</depend>
+  <depend>std_msgs</depend>
+  <exec_depend>rosidl_default_runtime</exec_depend>
+  <member_of_group>rosidl_interface_packages</member_of_group>
+
+  <export>
+    <build_type>ament_cmake</build_type>
+  </export>
+</package>

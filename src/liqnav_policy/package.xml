@@ -1,0 +1,19 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>liqnav_policy</name>
+  <version>0.1.0</version>
+  <description>The liquid vision policy and its guard.</description>
+  <maintainer email="maintainers@liqnav.example">liqnav maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>liqnav_core</exec_depend>
+  <exec_depend>liqnav_msgs</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,16 @@
+from setuptools import find_packages, setup
+
+NAME = "liqnav_policy"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    packages=find_packages(),
+    package_data={NAME: ["py.typed", "config/*.yaml", "models/*.onnx"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/config", [f"{NAME}/config/guard.yaml", f"{NAME}/config/policy.yaml"]),
+    ],
+    entry_points={"console_scripts": [f"{node} = {NAME}.ros.main:{node}" for node in ("policy", "guard")]},
+)

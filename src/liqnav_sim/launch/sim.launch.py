@@ -1,0 +1,1 @@
+../../../launch/sim.launch.py

@@ -1,0 +1,118 @@
+"""Two ways to run a world behind messages: against the wall clock, or in lockstep with whoever commands it."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Protocol
+
+from liqnav_core.geometry import HOVER, Command
+from liqnav_sim.task import HikeState
+from liqnav_sim.timing import TICK_RATE, TICKS_PER_SAMPLE, tick_nanoseconds
+from liqnav_sim.world import World
+
+# Stamps never repeat, so no old command can pass for a new one, and the gap makes a pilot forget its state.
+RESET_GAP_NS = 10_000_000_000
+RESEND_AFTER = 0.25  # s; covers subscribers that start late, and dropped images
+MAX_CATCH_UP = 0.2  # s; a machine that falls further behind lets simulated time slip
+MIN_COMMAND_TIMEOUT = 1.5  # s; like an autopilot, the vehicle stops when its commands do
+
+
+class Sink(Protocol):
+    def publish_motion(self, stamp_ns: int) -> None: ...
+    def publish_camera(self, stamp_ns: int) -> None: ...
+    def publish_status(self, stamp_ns: int, started_ns: int, waiting: bool) -> None: ...
+
+
+class Pacer(ABC):
+    """`now` is wall time in seconds."""
+
+    poll_interval: float
+
+    def __init__(self, world: World, sink: Sink, now: float) -> None:
+        self._world, self._sink = world, sink
+        self._started_ns = 0
+        self._begin(now)
+
+    @property
+    def stamp_ns(self) -> int:
+        return self._started_ns + tick_nanoseconds(self._world.tick)
+
+    def reset(self, seed: int, now: float) -> None:
+        self._restart_world(seed, RESET_GAP_NS)
+        self._begin(now)
+
+    @abstractmethod
+    def command(self, command: Command, stamp_ns: int, now: float) -> None: ...
+
+    @abstractmethod
+    def poll(self, now: float) -> None: ...
+
+    @abstractmethod
+    def _begin(self, now: float) -> None: ...
+
+    def _restart_world(self, seed: int, gap_ns: int) -> None:
+        started_ns = self.stamp_ns + gap_ns
+        self._world.reset(seed)
+        self._started_ns = started_ns
+
+    def _step(self, command: Command, waiting: bool = False) -> None:
+        world, before = self._world, self._world.hike.state
+        world.step(command if all(map(math.isfinite, command)) else HOVER)
+        if world.frame_is_due or world.hike.state is not before:
+            self._publish(waiting, camera=world.frame_is_due)
+        elif world.tick % TICKS_PER_SAMPLE == 0:
+            self._sink.publish_motion(self.stamp_ns)
+
+    def _publish(self, waiting: bool = False, camera: bool = True) -> None:
+        self._sink.publish_motion(self.stamp_ns)
+        self._sink.publish_status(self.stamp_ns, self._started_ns, waiting)
+        if camera:
+            self._sink.publish_camera(self.stamp_ns)
+
+
+class Lockstep(Pacer):
+    """Time stands still until a command arrives with the stamp of the last image."""
+
+    poll_interval = RESEND_AFTER / 2
+
+    def _begin(self, now: float) -> None:
+        self._publish()
+        self._sent_at = now
+
+    def command(self, command: Command, stamp_ns: int, now: float) -> None:
+        world = self._world
+        if stamp_ns != self.stamp_ns or world.hike.state is not HikeState.FLYING:
+            return
+        self._step(command)
+        while not world.frame_is_due and world.hike.state is HikeState.FLYING:
+            self._step(command)
+        self._sent_at = now
+
+    def poll(self, now: float) -> None:
+        if now - self._sent_at >= RESEND_AFTER:
+            self._begin(now)
+
+
+class RealTime(Pacer):
+    """The run is judged from the first command, so a slow start-up costs the policy no time."""
+
+    poll_interval = TICKS_PER_SAMPLE / TICK_RATE / 2
+
+    def _begin(self, now: float) -> None:
+        self._wall_origin, self._commanded_at = now, now
+        self._command: Command | None = None
+        self._publish(waiting=True)
+
+    def command(self, command: Command, stamp_ns: int, now: float) -> None:
+        if self._command is None:
+            if 0 < stamp_ns < self._started_ns:
+                return  # an answer to the previous run
+            self._restart_world(self._world.seed, gap_ns=0)
+            self._wall_origin = now
+        self._command, self._commanded_at = command, now
+
+    def poll(self, now: float) -> None:
+        world = self._world
+        self._wall_origin = max(self._wall_origin, now - world.time - MAX_CATCH_UP)
+        fresh = now - self._commanded_at <= max(MIN_COMMAND_TIMEOUT, 1.5 / world.settings.rate)
+        while world.time < now - self._wall_origin:
+            self._step(self._command if self._command and fresh else HOVER, waiting=self._command is None)

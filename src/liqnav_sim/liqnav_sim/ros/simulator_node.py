@@ -1,0 +1,62 @@
+"""cmd_vel in; camera, odometry, clock and hike status out."""
+
+import time
+
+from geometry_msgs.msg import TwistStamped
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.parameter import Parameter
+from std_srvs.srv import Trigger
+
+from liqnav_core.errors import InputError
+from liqnav_core.ros.messages import to_command, to_nanoseconds
+from liqnav_core.ros.node import SettingsNode
+from liqnav_core.settings import override
+from liqnav_sim.pacing import Lockstep, RealTime
+from liqnav_sim.ros.outputs import Outputs
+from liqnav_sim.settings import SimSettings, sim_settings
+from liqnav_sim.task import HikeState
+from liqnav_sim.world import World
+
+
+class SimulatorNode(SettingsNode[SimSettings]):
+    def __init__(self) -> None:
+        super().__init__("simulator", sim_settings(), writable=["seed"])
+        self.get_logger().info(f"loading {self.settings.scene}")
+        self._world = World(self.settings)
+        pacer = Lockstep if self.settings.lockstep else RealTime
+        self._pacer = pacer(self._world, Outputs(self, self._world), time.monotonic())
+        self._logged = ""
+        self.add_on_set_parameters_callback(self._check_parameters)
+        self.create_subscription(TwistStamped, "cmd_vel", self._on_command, 10)
+        self.create_service(Trigger, "reset", self._on_reset)
+        self.every(self._pacer.poll_interval, self._poll)
+
+    def _on_command(self, message: TwistStamped) -> None:
+        self._pacer.command(to_command(message), to_nanoseconds(message.header.stamp), time.monotonic())
+
+    def _poll(self) -> None:
+        self._pacer.poll(time.monotonic())
+        hike = self._world.hike
+        progress = f"checkpoint {len(hike.checkpoints)} of {hike.length}: {hike.checkpoints[-1].target.colour.value}"
+        if hike.state is not HikeState.FLYING:
+            progress += f", {hike.checkpoints[-1].outcome.value}; run {hike.state.value}; call reset to fly again"
+        if progress != self._logged:
+            self._logged = progress
+            self.get_logger().info(progress)
+
+    def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        seed = self.get_parameter("seed").value
+        try:
+            self._pacer.reset(seed, time.monotonic())
+        except InputError as error:
+            response.message = str(error)
+        else:
+            response.success, response.message = True, f"restarted with seed {seed}"
+        return response
+
+    def _check_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            override(self.settings, {p.name: p.value for p in parameters if p.name != "use_sim_time"}, "parameters")
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
