@@ -20,7 +20,7 @@ def missing_prerequisite(system_ros: bool) -> str:
     """A message that says what to install, or an empty string."""
     version = sys.version_info[:2]
     if version < WHEEL_PYTHONS[0]:
-        return f"Python {platform.python_version()} is too old. Install Python 3.10 to 3.13 and run `make PYTHON=python3.10`"
+        return f"Python {platform.python_version()} is too old. Install 3.10 to 3.13; run `make PYTHON=python3.10`"
     if not system_ros:
         libc, libc_version = platform.libc_ver()
         if (platform.system(), platform.machine()) != ("Linux", "x86_64"):

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from liqnav_core.geometry import Floats
-from liqnav_core.settings import Settings
+from liqnav_core.settings import Settings, Version1
 
 GRAVITY = 9.81
 
@@ -36,7 +36,7 @@ class Gains(Settings):
 
 
 class Airframe(Settings):
-    version: Literal[1] = 1
+    version: Version1 = 1
     name: str
     mass: PositiveFloat
     inertia: tuple[PositiveFloat, PositiveFloat, PositiveFloat]

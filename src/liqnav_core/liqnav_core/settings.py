@@ -11,6 +11,7 @@ from liqnav_core.errors import InputError
 
 MAX_SETTINGS_BYTES = 1 << 20
 
+Version1 = Annotated[int, Field(ge=1, le=1)]
 FrameRate = Annotated[float, Field(ge=0.5, le=60)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -22,8 +23,11 @@ class Settings(BaseModel):
 SettingsT = TypeVar("SettingsT", bound=Settings)
 
 
-class _UniqueKeyLoader(yaml.SafeLoader):
-    """PyYAML keeps the last of two equal keys, which would silently drop a user's edit."""
+class _TextLoader(yaml.BaseLoader):
+    """Leaves every value as text for the schema to parse, since YAML's own guesses make 010 eight and `yes` one.
+
+    It also refuses a repeated key, of which PyYAML would silently keep the last.
+    """
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
@@ -40,12 +44,14 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_SETTINGS_BYTES:
             raise InputError(f"{path}: a settings file may be 1 MB at most")
-        values = yaml.load(path.read_bytes(), _UniqueKeyLoader)
+        values = yaml.load(path.read_bytes(), _TextLoader)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise InputError(f"{path}: {line}not valid YAML: {error.problem}") from error
+    except RecursionError as error:
+        raise InputError(f"{path}: nested too deeply to be settings") from error
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     if isinstance(values, dict) and len(values) == 1:

@@ -58,7 +58,7 @@ class Guard:
         return self._command
 
     def output(self, now: float) -> Command:
-        """What to fly between commands. A clock that went back says nothing of a command's age, so that is stale too."""
+        """What to fly between commands. A clock that went back hides a command's age, so that is stale too."""
         if self._received is not None and not self.settings.lockstep and not 0 <= now - self._received <= self.timeout:
             self.state, self._command = GuardState.STALE, HOVER
         return self._command

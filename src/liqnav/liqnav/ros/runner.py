@@ -31,7 +31,7 @@ class Runner:
 
     def __exit__(self, *_: object) -> None:
         for process in self.processes.values():
-            process.send_signal(signal.SIGINT)
+            process.terminate()  # SIGINT would give a traceback in a Python that is still starting
         for process in self.processes.values():
             try:
                 process.wait(STOP_GRACE)

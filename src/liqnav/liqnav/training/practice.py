@@ -19,7 +19,7 @@ from liqnav_sim.starts import draw_start
 from liqnav_sim.timing import TICK_RATE, irregular_intervals
 
 IRREGULAR_SHARE = 0.65
-STEADY_RATES = (1.0, 30.0)
+SLOWEST_RATE, FASTEST_RATE = 1.0, 30.0
 LAGS = (0.1, 1.1)  # s
 GAINS = (0.7, 1.15)
 EXTRA_TURN = math.radians(18)  # turns run on past the rule's angle, which trains turning from memory
@@ -29,6 +29,11 @@ DROPPED_SHARE = 0.01  # of frames show no target, as when something passes in fr
 
 class PracticeHike:
     """One vehicle, which keeps its target in its own level frame."""
+
+    offset: Floats
+    turn: float
+    _unseen_for: float
+    _pass_angle: float
 
     def __init__(self, rng: Generator) -> None:
         self._rng = rng
@@ -90,6 +95,6 @@ def expert_labels(hikes: list[PracticeHike]) -> Floats:
 def frame_intervals(rng: Generator, count: int) -> Iterator[Floats]:
     """Seconds [count, 1] between frames: the paper's irregular δt for most hikes, a steady rate for the rest."""
     irregular = rng.random(count) < IRREGULAR_SHARE
-    steady = np.exp(-rng.uniform(*np.log(STEADY_RATES), count))
+    steady = np.exp(-rng.uniform(math.log(SLOWEST_RATE), math.log(FASTEST_RATE), count))
     while True:
         yield np.where(irregular, irregular_intervals(rng, count) / TICK_RATE, steady)[:, None]

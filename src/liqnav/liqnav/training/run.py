@@ -18,6 +18,7 @@ from liqnav.training.recipe import Recipe
 from liqnav.training.views import render_views
 from liqnav_core.errors import InputError
 from liqnav_core.files import check_writable
+from liqnav_core.geometry import Floats
 from liqnav_policy.learn.export import export_policy
 from liqnav_policy.learn.learner import Episodes, Learner
 
@@ -91,7 +92,8 @@ class Training:
         rng, count, painter = self._stream(), self.recipe.episodes_per_round, self._painter
         hikes, intervals = [PracticeHike(rng) for _ in range(count)], frame_intervals(rng, count)
         expert_flies, wobble = rng.random((count, 1)) < expert_share, rng.random((count, 1)) * WOBBLE
-        dts, state, steps = np.zeros((count, 1)), None, []
+        dts: Floats = np.zeros((count, 1))
+        state, steps = None, []
         with progress_bar(label, self.recipe.episode_frames, "frame") as bar:
             for _ in range(self.recipe.episode_frames):
                 features = self.learner.see(np.stack([hike.picture(painter) for hike in hikes]))

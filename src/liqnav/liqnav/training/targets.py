@@ -15,6 +15,7 @@ HALF_SIZE = POLICY_CAMERA.scaled(0.5)
 DISTANCES = (0.3, 2.8)
 HUES = {1: (-0.07, 0.05), -1: (0.53, 0.72)}  # by turn: crimson to vermilion, and azure to indigo
 DISC_SHARE = 0.3
+EDGE_SHARE = 0.15  # flights start, and turns end, with the target cut by the side of the picture
 
 
 def _pixel_rays() -> Floats:
@@ -32,7 +33,10 @@ def random_offset(rng: Generator) -> Floats:
     """A target anywhere in the picture, or partly out of it."""
     distance = math.exp(rng.uniform(math.log(DISTANCES[0]), math.log(DISTANCES[1])))
     overhang = 0.6 * TARGET_RADIUS / distance
-    left = rng.uniform(-1, 1) * (HALF_SIZE.cx / HALF_SIZE.fx + overhang)
+    across = rng.uniform(-1, 1)
+    if rng.random() < EDGE_SHARE:
+        across = math.copysign(rng.uniform(0.85, 1), across)
+    left = across * (HALF_SIZE.cx / HALF_SIZE.fx + overhang)
     up = rng.uniform(-1, 1) * (HALF_SIZE.cy / HALF_SIZE.fy + overhang / 2) * (1 if rng.random() < 0.6 else 0.2)
     return np.array([1, left, up]) * (distance / math.hypot(1, left, up))
 

@@ -31,11 +31,10 @@ class Views:
 
 def render_views(recipe: Recipe, threads: int | None = None) -> Views:
     rng, rows = np.random.default_rng([recipe.seed, 0]), []
-    scenes = [load_scene(name) for name in recipe.scenes][::-1]  # a bad one is refused before any work
-    with progress_bar("rendering views", len(scenes) * recipe.views_per_scene, "view") as bar:
-        while scenes:
-            scene = scenes.pop()
-            renderer = CpuRenderer(scene.splats, threads)
+    for name in reversed(recipe.scenes):  # the user's own come last in the list, and a bad one should fail at once
+        scene = load_scene(name)
+        renderer = CpuRenderer(scene.splats, threads)
+        with progress_bar(f"rendering {name}", recipe.views_per_scene, "view") as bar:
             for _ in range(recipe.views_per_scene):
                 rows.append(_render_pair(rng, scene, renderer))
                 bar.update()

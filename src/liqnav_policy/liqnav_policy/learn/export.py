@@ -1,6 +1,5 @@
 """Writes a network as a policy file."""
 
-import io
 import warnings
 from pathlib import Path
 
@@ -17,18 +16,22 @@ OPSET = 17  # old enough for the ONNX Runtime and TensorRT of JetPack 6
 
 def export_policy(network: LiquidPolicy, path: Path, metadata: dict[str, str]) -> None:
     example = (torch.zeros(1, *IMAGE_SHAPE, dtype=torch.uint8), torch.zeros(1, 1), torch.zeros(1, STATE_SIZE))
-    graph = io.BytesIO()
-    # The tracing exporter, because the newer one starts at opset 18 and records source paths in the file.
-    with warnings.catch_warnings():
+    with atomic_output(path) as partial, warnings.catch_warnings():
+        # The tracing exporter, because the newer one starts at opset 18 and records source paths in the file.
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            network.eval(), example, graph, input_names=INPUTS, output_names=OUTPUTS, opset_version=OPSET, dynamo=False
+            network.eval(),
+            example,
+            partial,
+            input_names=INPUTS,
+            output_names=OUTPUTS,
+            opset_version=OPSET,
+            dynamo=False,
         )
-    model = onnx.load_from_string(graph.getvalue())
-    for output, width in zip(model.graph.output, (4, STATE_SIZE), strict=True):
-        output.type.CopyFrom(onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, (1, width)))
-    onnx.helper.set_model_props(
-        model, {"format_version": str(FORMAT_VERSION), "camera": POLICY_CAMERA.model_dump_json(), **metadata}
-    )
-    with atomic_output(path) as partial:
+        model = onnx.load_from_string(partial.read_bytes())
+        for output, width in zip(model.graph.output, (4, STATE_SIZE), strict=True):
+            output.type.CopyFrom(onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, (1, width)))
+        onnx.helper.set_model_props(
+            model, {"format_version": str(FORMAT_VERSION), "camera": POLICY_CAMERA.model_dump_json(), **metadata}
+        )
         partial.write_bytes(model.SerializeToString())

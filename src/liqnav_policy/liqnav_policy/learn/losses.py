@@ -9,7 +9,7 @@ from liqnav_policy.learn.network import CELL_PIXELS, TYPICAL_DISTANCE, Decision,
 
 REGRESSION_WEIGHTS = (8.0, 8.0, 4.0)
 # Yaw decides a checkpoint, and sideways speed matters least.
-COMMAND_WEIGHTS = (1.0, 0.5, 0.7, 1.5)
+COMMAND_WEIGHTS = (1.0, 0.6, 1.0, 2.0)
 
 
 def perception_loss(perception: Perception, images: Tensor, offsets: Tensor, turns: Tensor) -> Tensor:
@@ -40,7 +40,7 @@ def decision_loss(
     for step_features, dt in zip(features, dts, strict=True):
         command, state = decision(step_features, dt, state)
         commands.append(command)
-    scale = decision.command_scale
+    scale = decision.command_limits
     # Near-absolute error picks one side of the approach-or-turn boundary, where squared error would blend the two.
-    errors = functional.smooth_l1_loss(torch.stack(commands) / scale, labels / scale, reduction="none", beta=0.1)
+    errors = functional.smooth_l1_loss(torch.stack(commands) / scale, labels / scale, reduction="none", beta=0.06)
     return (errors * torch.tensor(COMMAND_WEIGHTS)).mean(), state

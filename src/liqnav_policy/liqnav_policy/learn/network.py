@@ -15,7 +15,7 @@ FEATURES = 5
 SENSORY_NEURONS = 32
 STATE_SIZE = 34
 TYPICAL_DISTANCE = 0.6
-COMMAND_SCALE = (0.3, 0.2, 0.2, 0.2)
+COMMAND_LIMITS = (0.45, 0.3, 0.35, 0.4)
 DT_SCALE = 5.0
 MAX_DT = 1.0  # the longest interval in training
 POOLING_SHARPNESS = 3.0  # two candidates should give the stronger one, not their average
@@ -38,12 +38,10 @@ class Sightings(NamedTuple):
         return seen * torch.cat([torch.ones_like(seen), 3 * pooled[:, :3], torch.tanh(pooled[:, 3:] / 2)], 1)
 
 
-def _convolution(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> list[nn.Module]:
-    return [
-        nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    ]
+def _convolution(inputs: int, outputs: int, stride: int = 1, dilation: int = 1, norm: bool = True) -> list[nn.Module]:
+    convolution = nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation, bias=not norm)
+    nn.init.kaiming_normal_(convolution.weight)
+    return [convolution, nn.BatchNorm2d(outputs) if norm else nn.Identity(), nn.ReLU(inplace=True)]
 
 
 class Perception(nn.Module):
@@ -52,8 +50,9 @@ class Perception(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.convolutions = nn.Sequential(
-            *_convolution(3, 16, stride=2),
-            *_convolution(16, 32, stride=2),
+            # On these two large maps, batch normalisation would take a fifth of the training time.
+            *_convolution(3, 16, stride=2, norm=False),
+            *_convolution(16, 32, stride=2, norm=False),
             *_convolution(32, 48, stride=2),
             *_convolution(48, 48),
             *_convolution(48, 48, dilation=2),
@@ -73,7 +72,7 @@ class Perception(nn.Module):
 
 
 class Decision(nn.Module):
-    command_scale: Tensor
+    command_limits: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -81,13 +80,13 @@ class Decision(nn.Module):
         self.sensory = nn.Sequential(nn.Linear(FEATURES, SENSORY_NEURONS), nn.Tanh())
         # The cell, not ncps's CfC wrapper, which mixes up the δt of different rows in a batch.
         self.cell = WiredCfCCell(SENSORY_NEURONS, wiring)
-        self.readout = nn.Linear(4, 4)
-        self.register_buffer("command_scale", torch.tensor(COMMAND_SCALE))
+        # Each motor neuron drives one axis. A learned 4x4 readout can settle with two axes on one neuron, and no climb.
+        self.register_buffer("command_limits", torch.tensor(COMMAND_LIMITS))
 
     def forward(self, features: Tensor, dt: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """Commands [B, 4] and the next state, from features [B, FEATURES] and seconds [B, 1]."""
         motor, state = self.cell(self.sensory(features), state, DT_SCALE * dt.clamp(0, MAX_DT))
-        return self.readout(motor) * self.command_scale, state
+        return motor * self.command_limits, state
 
 
 class LiquidPolicy(nn.Module):

@@ -40,4 +40,4 @@ class Coverage:
     def _cells(self, points: Floats) -> tuple[NDArray[np.bool_], tuple[NDArray[np.intp], ...]]:
         offsets = points - self._middle
         cells = np.round(np.clip(offsets[:, :2], -RANGE, RANGE)).astype(np.intp) + RANGE
-        return (np.abs(offsets) < RANGE).all(1), tuple(cells.T)
+        return np.abs(offsets).max(1) < RANGE, tuple(cells.T)

@@ -101,6 +101,8 @@ class FreeSpace:
 def _floor_height(levels: NDArray[np.int64]) -> float:
     """The lowest broad layer of solid voxels. The broadest may be the ceiling."""
     counts = np.bincount(levels - levels.min())
-    layers = ndimage.convolve1d(counts, [1, 1, 1], mode="constant")
+    # Walls and trees add about the same to every level; what stands out from that is horizontal.
+    horizontal = np.maximum(counts - ndimage.median_filter(counts, 21, mode="constant"), 0)
+    layers = ndimage.convolve1d(horizontal, [1, 1, 1], mode="constant")
     lowest = int(np.argmax(layers >= 0.5 * layers.max()))
     return float(levels.min() + lowest + counts[lowest : lowest + 4].argmax()) * VOXEL

@@ -41,7 +41,7 @@ def _floor(rng: Generator) -> Texture:
 
 def _ceiling(rng: Generator) -> Texture:
     panels = tiles(rng, 1.2 * muted(rng), (1.2, 1.2))
-    return lambda uv: np.where((uv % 3.6 < (1.2, 0.4)).all(1)[:, None], 2.0, panels(uv))
+    return lambda uv: np.where((uv % 3.6 < (1.2, 0.4)).all(1, keepdims=True), 2.0, panels(uv))
 
 
 def _furnished_wall(rng: Generator, length: float, distance: float) -> Splats:

@@ -41,7 +41,10 @@ def _skyline(rng: Generator) -> Splats:
     wall = tiles(rng, muted(rng) if rng.random() < 0.5 else timber(rng), (2.0, 1.0))
     glass = textures.random_colour(rng, (0.2, 0.6), (0.15, 0.5), hue=(0.55, 0.65))
     return box(
-        (0, 0, -0.5), size, lambda uv: np.where((uv % (1.8, 2.6) > (0.8, 1.4)).all(1)[:, None], glass, wall(uv)), 0.25
+        (0, 0, -0.5),
+        size,
+        lambda uv: np.where((uv % (1.8, 2.6) > (0.8, 1.4)).all(1, keepdims=True), glass, wall(uv)),
+        0.25,
     )
 
 

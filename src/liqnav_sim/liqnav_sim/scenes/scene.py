@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from liqnav_core.errors import InputError
-from liqnav_core.settings import Settings, load_settings
+from liqnav_core.settings import Settings, Version1, load_settings
 from liqnav_sim.scenes.free_space import FreeSpace
 from liqnav_sim.scenes.hall import generate_hall
 from liqnav_sim.scenes.outdoor import generate_outdoor
@@ -33,7 +33,7 @@ _WORLD_FROM_FILE = {
 
 
 class SceneFile(Settings):
-    version: Literal[1]
+    version: Version1
     splats: str  # relative to the scene file
     up: UpAxis = "+z"
     scale: PositiveFloat = 1.0  # metres per unit of the splat file

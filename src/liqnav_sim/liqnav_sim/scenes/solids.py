@@ -31,7 +31,7 @@ def solid_voxels(splats: Splats) -> NDArray[np.int64]:
     counts = 2 ** np.ceil(np.log2(np.maximum(sigmas[:, 1:] * (2.5 * SPREAD / VOXEL), 1))).astype(np.int64)
     pattern_ids = np.where(sigmas[:, 2] <= MAX_SIGMA, counts[:, 0] * 1024 + np.minimum(counts[:, 1], 1023), 0)
 
-    tallies = [(np.empty(0, np.int64), np.empty(0))]
+    tallies: list[tuple[NDArray[np.int64], Floats]] = [(np.empty(0, np.int64), np.empty(0))]
     for pattern_id in np.unique(pattern_ids[pattern_ids > 0]):
         pattern = _disc_pattern(*divmod(int(pattern_id), 1024))
         rows, step = np.flatnonzero(pattern_ids == pattern_id), max(1, SAMPLES_PER_BATCH // len(pattern))
@@ -60,4 +60,4 @@ def _sample(splats: Splats, pattern: Floats) -> Floats:
 
 def _totals(keys: NDArray[np.int64], weights: Floats) -> tuple[NDArray[np.int64], Floats]:
     unique, inverse = np.unique(keys, return_inverse=True)
-    return unique, np.bincount(inverse, weights)
+    return unique, np.bincount(inverse, weights).astype(float, copy=False)

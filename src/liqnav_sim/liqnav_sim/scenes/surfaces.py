@@ -12,7 +12,7 @@ from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.splats.harmonics import sphere_directions
 
 LIGHT = np.array([0.35, 0.25, 0.9])
-SIGMA_PER_SPACING = 0.62  # the least overlap that lets nothing show through
+SIGMA_PER_SPACING = 0.62  # more would blur textures; this lets 4% of the light through at worst
 FINE = 0.04  # m between Gaussians on furniture
 
 

@@ -24,7 +24,7 @@ def build_kernel(output: Path, compiler: str = "", link: Sequence[str] = ("-shar
     cc = shlex.split(compiler or os.environ.get("CC") or "cc")
     if not shutil.which(cc[0]):
         raise SystemExit(
-            f"liqnav needs a C compiler, and {cc[0]} was not found. On Debian or Ubuntu: sudo apt install build-essential"
+            f"liqnav needs a C compiler; {cc[0]} is missing. On Debian or Ubuntu: sudo apt install build-essential"
         )
     machine = subprocess.check_output([*cc, "-dumpmachine"], text=True).split("-")[0]
     if machine not in TILE_BUILDS:

@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from helpers import ROOT, room, write_ply
+from liqnav_sim.scenes.scene import Scene, load_scene
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """Real scans and reference pictures, which are not ours to ship."""
+    folder = Path(os.environ.get("LIQNAV_TEST_DATA", ROOT.parent / "shared" / "data"))
+    if not (folder / "views" / "views.json").exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("set LIQNAV_TEST_DATA to the folder of real scans")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def flat(test_data):
+    return load_scene(test_data / "scenes" / "flat.compressed.ply")
+
+
+@pytest.fixture(scope="session")
+def hall():
+    return load_scene("hall")
+
+
+@pytest.fixture(scope="session")
+def small_room():
+    return Scene("room", room())
+
+
+@pytest.fixture(scope="session")
+def room_file(tmp_path_factory):
+    return write_ply(tmp_path_factory.mktemp("scenes") / "room.ply", room())

@@ -1,0 +1,74 @@
+"""The kernel on CPUs that this machine is not, and under the sanitisers."""
+
+import os
+import platform
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from helpers import random_splats
+from liqnav_core.camera import Camera
+from liqnav_core.geometry import Pose
+from liqnav_sim.render import cpu
+from liqnav_sim.render.kernel import recipe
+from liqnav_sim.render.packing import PackedSplats
+from liqnav_sim.render.reference import render_reference
+
+DRIVER = [f"-I{recipe.SOURCES}", str(Path(__file__).with_name("kernel_driver.c"))]
+
+
+def draw(command, splats, camera):
+    packed = PackedSplats(splats)
+    lens = cpu._Camera(camera.width, camera.height, (camera.fx, camera.fy), (camera.cx, camera.cy))
+    parts = (
+        lens,
+        cpu._seen_from(Pose(), cpu.SplatObject(packed, Pose())),
+        packed.chunks,
+        packed.bounds,
+        packed.sh_rest,
+    )
+    environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
+    done = subprocess.run(command, input=b"".join(map(bytes, parts)), capture_output=True, env=environment, timeout=120)
+    assert done.returncode == 0, done.stderr.decode()
+    name, pixels = done.stdout.split(b"\n", 1)
+    return name.decode(), np.frombuffer(pixels, np.uint8).reshape(camera.height, camera.width, 3)
+
+
+@pytest.mark.parametrize(
+    ("compiler", "emulator", "expected"),
+    [
+        ("aarch64-linux-gnu-gcc", ["qemu-aarch64"], "neon"),
+        ("x86_64-linux-gnu-gcc", ["qemu-x86_64", "-cpu", "Nehalem"], "sse2"),
+        ("x86_64-linux-gnu-gcc", ["qemu-x86_64", "-cpu", "Haswell"], "avx2"),
+    ],
+)
+def test_other_cpus_choose_a_build_they_can_run_and_match_the_reference(tmp_path, compiler, emulator, expected):
+    if not (shutil.which(compiler) and shutil.which(emulator[0])):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"needs {compiler} and qemu-user on {platform.machine()}"
+        )
+    recipe.build_kernel(tmp_path / "driver", compiler, ["-static", *DRIVER])
+    splats, camera = random_splats(np.random.default_rng(0), degree=3), Camera.centred(131, 75, 90)
+    name, picture = draw([*emulator, tmp_path / "driver"], splats, camera)
+    assert name == expected
+    assert np.abs(picture.astype(int) - render_reference(splats, camera, Pose()).rgb).max() <= 2
+
+
+def test_degenerate_gaussians_and_odd_sizes_pass_the_sanitisers(tmp_path):
+    compiler = "cc -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+    recipe.build_kernel(tmp_path / "driver", compiler, DRIVER)
+    rng = np.random.default_rng(0)
+    for width, height in [(1, 1), (3, 145), (257, 2), (515, 291)]:
+        splats = random_splats(rng, 3000, degree=2)
+        extremes = rng.choice(np.float32([0, 1e-30, 1, 1, 1, 1, 1e4, 1e8]), (2, 3000, 3))
+        splats = replace(splats, scales=splats.scales * extremes[0], means=splats.means * extremes[1])
+        assert draw([tmp_path / "driver"], splats, Camera.centred(width, height, 200))[1].any()
+
+
+def test_a_missing_compiler_says_what_to_install(tmp_path):
+    with pytest.raises(SystemExit, match="apt install build-essential"):
+        recipe.build_kernel(tmp_path / "kernel.so", "no-such-compiler")

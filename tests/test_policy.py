@@ -1,0 +1,99 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+
+from liqnav.evaluation import evaluate
+from liqnav.training.recipe import load_recipe
+from liqnav_core.errors import InputError
+from liqnav_policy.pilot import Pilot
+from liqnav_policy.policy_file import SHIPPED_POLICY, Policy
+from liqnav_sim.settings import sim_settings
+from liqnav_sim.world import World
+
+
+@pytest.fixture(scope="module")
+def policy():
+    return Policy()
+
+
+@pytest.fixture(scope="module")
+def picture(small_room):
+    return World(sim_settings(), small_room).observe().rgb
+
+
+def test_the_shipped_policy_records_its_camera_and_was_trained_on_generated_scenes_by_the_default_recipe(policy):
+    recipe = json.loads(policy.metadata["recipe"])
+    assert (policy.metadata["format_version"], policy.metadata["command"], policy.state_size) == (
+        "1",
+        "liqnav train",
+        34,
+    )
+    assert json.loads(policy.metadata["camera"])["fx"] == 194
+    assert recipe == load_recipe().model_dump(mode="json")
+    assert {name.split(":")[0] for name in recipe["scenes"]} == {"hall", "outdoor"}
+
+
+@pytest.mark.parametrize(
+    ("scene", "changes"),
+    [
+        ("hall", {}),
+        ("flat", {}),
+        ("flat", {"target_shape": "disc", "red": (0.7, 0.2, 0.25), "blue": (0.2, 0.45, 0.7), "airframe": "heavy"}),
+        ("flat", {"irregular": True, "mount": "body"}),
+    ],
+)
+def test_the_shipped_policy_flies_pairs(request, policy, scene, changes):
+    score = evaluate(World(sim_settings(task="pair", **changes), request.getfixturevalue(scene)), policy, 8)
+    assert score["passed"] >= 14
+    assert score["failed"] <= 1
+
+
+def test_with_no_target_the_shipped_policy_holds_still(policy):
+    pilot = Pilot(policy)
+    commands = [pilot.command(np.full((144, 256, 3), 120, np.uint8), frame * 333_000_000) for frame in range(60)]
+    assert np.abs(commands).max() < 0.03
+
+
+def test_the_pilot_takes_dt_from_stamps_and_starts_afresh_when_time_jumps(policy, picture):
+    pilot, second = Pilot(policy), 1_000_000_000
+    first = pilot.command(picture, 5 * second)
+    assert pilot.dt == 0
+    following = pilot.command(picture, 5 * second + second // 4)
+    assert pilot.dt == 0.25
+    assert following != first
+    assert pilot.command(picture, 5 * second + second // 4) == following
+    assert pilot.command(picture, second) == first
+    assert pilot.command(picture, 20 * second) == first
+
+
+def rename_input(model):
+    model.graph.input[1].name = "elapsed"
+    model.graph.node.insert(0, onnx.helper.make_node("Identity", ["elapsed"], ["dt"]))
+
+
+def free_batch_size(model):
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
+
+
+def metadata(**values):
+    return lambda model: onnx.helper.set_model_props(model, values)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (rename_input, "not a liqnav policy: it maps image, elapsed, state"),
+        (free_batch_size, r"image is tensor\(uint8\) \['batch'"),
+        (metadata(format_version="2"), "format version 2"),
+        (metadata(camera='{"width":256,"height":144,"fx":90,"fy":90,"cx":128,"cy":72}'), "another camera"),
+        (metadata(camera="{"), "camera metadata is damaged"),
+    ],
+)
+def test_a_wrong_policy_is_refused_with_the_reason(tmp_path, change, cause):
+    model = onnx.load(SHIPPED_POLICY)
+    change(model)
+    onnx.save(model, tmp_path / "wrong.onnx")
+    with pytest.raises(InputError, match=f"wrong.onnx: .*{cause}"):
+        Policy(tmp_path / "wrong.onnx")

@@ -1,0 +1,90 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from helpers import room
+from liqnav.evaluation import evaluate, mean_interval, wilson_interval
+from liqnav.flight import fly_ticks
+from liqnav_core.camera import POLICY_CAMERA
+from liqnav_core.geometry import wrap_angle
+from liqnav_sim.expert import expert_commands
+from liqnav_sim.scenes.scene import Scene
+from liqnav_sim.scenes.targets import Colour
+from liqnav_sim.settings import sim_settings
+from liqnav_sim.starts import draw_start
+from liqnav_sim.task import HikeState
+from liqnav_sim.timing import irregular_intervals, steady_frame_ticks
+from liqnav_sim.world import World
+
+
+def start_offsets(corner):
+    rng, target = np.random.default_rng(0), np.array([1.0, 2.0, 3.0])
+    offsets = np.array([draw_start(rng, target, corner).to_local(target) for _ in range(2000)])
+    assert all(POLICY_CAMERA.sees(*offset) for offset in offsets)
+    return offsets
+
+
+def test_starts_follow_algorithm_1():
+    forward, left, up = start_offsets(corner=False).T
+    distance = np.hypot(forward, left)
+    at_side = np.isclose(np.abs(np.degrees(np.arctan2(left, forward))), 31.5)
+    assert 1 <= distance.min() < 1.01 < 1.99 < distance.max() <= 2
+    assert at_side.mean() == pytest.approx(0.75, abs=0.03)
+    assert (left > 0).mean() == pytest.approx(0.5, abs=0.03)
+    np.testing.assert_allclose(np.abs(up[~at_side]), np.minimum(0.5, 0.3 * distance[~at_side]))
+
+
+def test_corner_starts_use_all_four_corners():
+    from_centre = POLICY_CAMERA.project(start_offsets(corner=True)) - (128, 72)
+    assert (np.abs(from_centre) > (115, 65)).all()
+    assert len(np.unique(np.sign(from_centre), axis=0)) == 4
+
+
+def test_irregular_intervals_have_the_papers_range_and_mean():
+    seconds = irregular_intervals(np.random.default_rng(0), 50_000) / 240
+    assert (seconds.min(), seconds.max()) == (0.1, 1.0)
+    assert seconds.mean() == pytest.approx(0.33, abs=0.02)
+
+
+def test_a_rate_that_does_not_divide_the_tick_rate_does_not_drift():
+    assert next(itertools.islice(steady_frame_ticks(7), 7000, None)) == 240_000
+
+
+def test_the_expert_is_the_same_in_a_mirror():
+    offsets = np.random.default_rng(0).uniform((0.2, -1, -0.5), (2, 1, 0.5), (2000, 3))
+    np.testing.assert_allclose(expert_commands(offsets, 1) * (1, -1, 1, -1), expert_commands(offsets * (1, -1, 1), -1))
+
+
+def test_the_expert_hikes_100_targets_in_the_hall_on_a_course_that_keeps_the_rules(hall):
+    world, shown, arrival_heading = World(sim_settings(), hall), 1, None
+    for _ in fly_ticks(world, None):
+        checkpoints = world.hike.checkpoints
+        if len(checkpoints) > shown:
+            shown, offset = len(checkpoints), checkpoints[-1].target.position - world.state.position
+            turned = wrap_angle(math.atan2(offset[1], offset[0]) - arrival_heading)
+            assert math.degrees(turned) == pytest.approx(60 if checkpoints[-2].target.colour is Colour.RED else -60)
+            assert 1 - 1e-9 <= np.linalg.norm(offset) <= 1.75
+            assert hall.free_space.clearance(checkpoints[-1].target.position) >= 0.3
+        arrival_heading = world.hike._judge.arrival_heading
+    assert (world.hike.state, shown, world.hike.target) == (HikeState.COMPLETE, 100, None)
+    assert 42 <= sum(item.target.colour is Colour.RED for item in checkpoints) <= 58
+
+
+@pytest.mark.parametrize(("task", "passed"), [("single", 6), ("corner", 6), ("pair", 12)])
+def test_the_expert_passes_the_short_tasks_at_irregular_intervals(small_room, task, passed):
+    score = evaluate(World(sim_settings(task=task, irregular=True), small_room), None, 6)
+    assert (score["passed"], score["failed"]) == (passed, 0)
+
+
+def test_running_out_of_room_is_neither_a_pass_nor_a_failure():
+    score = evaluate(World(sim_settings(targets=20), Scene("corridor", room((6, 1.0, 3)))), None, 3)
+    assert (score["out_of_room"], score["failed"], score["passed"]) == (3, 0, sum(score["lengths"]))
+    assert 0 < max(score["lengths"]) < 20
+
+
+def test_intervals_match_tabulated_values():
+    assert wilson_interval(96, 100) == pytest.approx([0.9016, 0.9843], abs=1e-4)
+    assert wilson_interval(0, 10) == pytest.approx([0, 0.2775], abs=1e-4)
+    assert mean_interval([4, 5, 6], 100) == pytest.approx([5 - 4.3027 / 3**0.5, 5 + 4.3027 / 3**0.5], abs=1e-3)

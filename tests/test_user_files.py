@@ -1,0 +1,112 @@
+"""Settings and pose files as people write them."""
+
+import numpy as np
+import pytest
+
+from liqnav.poses import read_poses
+from liqnav_core.errors import InputError
+from liqnav_core.files import atomic_output
+from liqnav_sim.settings import sim_settings
+from liqnav_sim.vehicle.airframe import SHIPPED, load_airframe
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"rate: 10\nscene: outdoor",
+        b"\xef\xbb\xbfrate: '10'\r\nscene: outdoor\r\n",
+        "rate: 1e1\nscene: outdoor\n".encode("utf-16"),
+        b"/**:\n  ros__parameters:\n    rate: 10.0\n    scene: outdoor\n",
+    ],
+)
+def test_a_settings_file_changes_only_its_own_keys(tmp_path, data):
+    (tmp_path / "mine.yaml").write_bytes(data)
+    assert sim_settings(tmp_path / "mine.yaml") == sim_settings(rate=10, scene="outdoor")
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"rtae: 3", "rtae: unknown key"),
+        (b"rate: -1", "rate: .*0.5, not '-1'"),
+        (b"rate: nan", "rate: .*finite"),
+        (b"rate: yes", "rate: .*not 'yes'"),
+        (b"rate: 2,5", "rate: .*'2,5'"),
+        (b"seed: 010\nrate: 1:30", "rate: .*'1:30'"),
+        (b"rate: 3\nrate: 4", "line 2: .*rate is given twice"),
+        (b"scene: 2026-13-45\nmount: loose", "mount: .*'gimbal' or 'body'"),
+        (b"red:\n\t- 1", "line 2: not valid YAML"),
+        (b"scene: caf\xe9", "not UTF-8"),
+        (b"", "key: value"),
+    ],
+)
+def test_a_bad_setting_names_its_file_and_key(tmp_path, data, cause):
+    (tmp_path / "mine.yaml").write_bytes(data)
+    with pytest.raises(InputError, match=f"mine.yaml: .*{cause}"):
+        sim_settings(tmp_path / "mine.yaml")
+
+
+def test_a_leading_zero_is_not_octal(tmp_path):
+    (tmp_path / "mine.yaml").write_text("seed: 010")
+    assert sim_settings(tmp_path / "mine.yaml").seed == 10
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("mass: 0.027", "mass: 27", "thrust-to-weight is 0.00"),
+        ("spin: cw", "spin: ccw", "cannot control"),
+        ("lag: 0.05", "lagg: 0.05", "motor.lagg: unknown key"),
+        ("version: 1", "version: 2", "version: "),
+    ],
+)
+def test_an_airframe_that_cannot_fly_is_refused(tmp_path, old, new, cause):
+    (tmp_path / "mine.yaml").write_text((SHIPPED / "crazyflie.yaml").read_text().replace(old, new))
+    with pytest.raises(InputError, match=f"mine.yaml: .*{cause}"):
+        load_airframe(tmp_path / "mine.yaml")
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_poses_survive_any_mix_of_spreadsheet_habits(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    values, order = rng.uniform(-170, 170, (3, 5)).round(3), rng.permutation(5)
+    delimiter, newline, quote = (
+        rng.choice([",", ", ", ";", "\t"]),
+        rng.choice(["\n", "\r\n", "\r"]),
+        rng.choice(["", '"']),
+    )
+    rows = [np.array(["X", "y", "z", "Yaw", "note"]), *values.astype(str)]
+    lines = [delimiter.join(f"{quote}{cell}{quote}" for cell in row[order]) for row in rows]
+    text = newline.join(["My poses", "", *lines[:2], "", "# upstairs", *lines[2:], delimiter * 4])
+    text = text.replace(".", ",") if delimiter == ";" else text
+    (tmp_path / "poses.csv").write_bytes(text.encode(rng.choice(["utf-8", "utf-8-sig"])))
+    found = [(*pose.position, np.degrees(pose.yaw)) for pose in read_poses(tmp_path / "poses.csv")]
+    np.testing.assert_allclose(found, values[:, :4])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1,2,3,4", "no header"),
+        ("x,y,z,yaw", "no poses"),
+        ("x,y,z,yaw\n1,2,3,4\n1,2,3", "line 3: yaw is ''"),
+        ("x,y,z,yaw\n1,5,2,3,4", "line 2: more values"),
+        ("x,y,z,yaw\n1,nan,3,4", "line 2: .*finite"),
+    ],
+)
+def test_a_bad_pose_file_names_the_line(tmp_path, text, cause):
+    (tmp_path / "poses.csv").write_text(text)
+    with pytest.raises(InputError, match=f"poses.csv: {cause}"):
+        read_poses(tmp_path / "poses.csv")
+
+
+def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(tmp_path):
+    def write_half():
+        with atomic_output(tmp_path / "result") as partial:
+            partial.write_text("half")
+            raise KeyboardInterrupt
+
+    (tmp_path / "result").write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        write_half()
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("result", "old")]
