@@ -9,6 +9,7 @@ from liqnav_core.geometry import Pose
 from liqnav_sim.render.cpu import CpuRenderer
 from liqnav_sim.scenes.free_space import FreeSpace
 from liqnav_sim.scenes.scene import load_scene
+from liqnav_sim.scenes.surfaces import panel
 from liqnav_sim.settings import sim_settings
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.world import World
@@ -57,6 +58,12 @@ def test_hollow_furniture_the_roof_and_the_void_are_not_places_to_fly():
     assert not space.is_open(np.array([(2, 0, 1.2)]))
     assert not space.is_open(np.array([(6, 0, 1.2)]))
     assert not space.path_is_open(np.array((2, -2, 1.2)), np.array((2, 2, 1.2)))
+
+
+def test_tall_walls_and_a_reflection_under_the_floor_do_not_move_it():
+    reflection = panel((-3, -3, -0.5), (6, 0, 0), (0, 6, 0), lambda uv: np.ones((len(uv), 3)), 0.1)
+    partitions = [block((x, 3, -1), (0.2, 8, 4)) for x in np.arange(5, 12, 0.5)]
+    assert FreeSpace(Splats.join([room(), reflection, *partitions])).floor == pytest.approx(0)
 
 
 def test_a_wall_of_few_large_gaussians_is_solid_and_faint_floaters_are_not():

@@ -73,9 +73,8 @@ def main() -> None:
         own = [view for view in views if view["scene"] == scene]
         poses, images = [level_pose(*view["pose"]) for view in own], [view["image"] for view in own]
         measure(arguments.data, scene, poses, images, arguments.baseline if index == 0 else None)
-    print(
-        f"peak memory, with every build's renderer at once: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB"
-    )
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    print(f"peak memory, with every build's renderer at once: {peak} MB")
 
 
 if __name__ == "__main__":

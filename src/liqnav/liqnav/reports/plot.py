@@ -1,5 +1,6 @@
 """A flight seen from above, over the scene with its ceiling lifted off."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +49,9 @@ def write_plot(path: Path, scene: Scene, log: FlightLog) -> None:
     title = f"{Path(scene.name).name}: {log.passed} of {log.length} checkpoints in {log.times[-1]:.0f} s"
     axes.set_title(title, parse_math=False)
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
-    figure.savefig(path, dpi=120, format="png")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a scene's name may be in a script that the font lacks
+        figure.savefig(path, dpi=120, format="png")
 
 
 def _overhead(scene: Scene, centre: Floats, half: float, top: float) -> Pixels:

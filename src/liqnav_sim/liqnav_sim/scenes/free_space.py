@@ -105,4 +105,5 @@ def _floor_height(levels: NDArray[np.int64]) -> float:
     horizontal = np.maximum(counts - ndimage.median_filter(counts, 21, mode="constant"), 0)
     layers = ndimage.convolve1d(horizontal, [1, 1, 1], mode="constant")
     lowest = int(np.argmax(layers >= 0.5 * layers.max()))
-    return float(levels.min() + lowest + counts[lowest : lowest + 4].argmax()) * VOXEL
+    # A broader layer within a metre is the real floor, and the lowest was a reflection or a foundation.
+    return float(levels.min() + lowest + counts[lowest : lowest + round(1 / VOXEL)].argmax()) * VOXEL
