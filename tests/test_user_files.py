@@ -89,6 +89,7 @@ def test_poses_survive_any_mix_of_spreadsheet_habits(tmp_path, seed):
     [
         ("1,2,3,4", "no header"),
         ("x,y,z,yaw", "no poses"),
+        ("x,y,z,yaw\n#DIV/0!,2,3,4\n1,2,3,4", "line 2: x is '#DIV/0!'"),
         ("x,y,z,yaw\n1,2,3,4\n1,2,3", "line 3: yaw is ''"),
         ("x,y,z,yaw\n1,5,2,3,4", "line 2: more values"),
         ("x,y,z,yaw\n1,nan,3,4", "line 2: .*finite"),

@@ -21,6 +21,8 @@ def missing_prerequisite(system_ros: bool) -> str:
     version = sys.version_info[:2]
     if version < WHEEL_PYTHONS[0]:
         return f"Python {platform.python_version()} is too old. Install 3.10 to 3.13; run `make PYTHON=python3.10`"
+    if system_ros and importlib.util.find_spec("numpy") is None:
+        return f"{sys.executable} has no NumPy, so it is not your ROS's Python. Run `make PYTHON=/usr/bin/python3`"
     if not system_ros:
         libc, libc_version = platform.libc_ver()
         if (platform.system(), platform.machine()) != ("Linux", "x86_64"):

@@ -28,7 +28,7 @@ def read_poses(path: Path) -> list[Pose]:
         poses = []
         rows = csv.reader(lines[header_row + 1 :], delimiter=delimiter, skipinitialspace=True)
         for cells in rows:
-            if "".join(cells).strip() and not cells[0].lstrip().startswith("#"):
+            if "".join(cells).strip() and not _is_comment(cells):
                 poses.append(_parse_row(cells, names, delimiter, line=header_row + 1 + rows.line_num))
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
@@ -37,6 +37,12 @@ def read_poses(path: Path) -> list[Pose]:
     if not poses:
         raise InputError(f"{path}: no poses below the header")
     return poses
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """A full row that starts with #N/A or #1 is data, and must not vanish."""
+    first = cells[0].strip()
+    return first.startswith("#") and (len(cells) < len(COLUMNS) or first[1:2] in ("", " "))
 
 
 def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
