@@ -37,7 +37,7 @@ def test_the_wheel_flies_outside_the_checkout_with_no_torch_and_no_ros(tmp_path)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT)
+    run(sys.executable, "-m", "build", "--outdir", ".", ROOT)  # by way of the source archive, which can lose files
     run(sys.executable, "-m", "venv", "env")
     run("env/bin/pip", "install", "--no-compile", "-c", ROOT / "requirements/lock.txt", *tmp_path.glob("liqnav-*.whl"))
     report = json.loads(run("env/bin/liqnav", "doctor", "--json"))
