@@ -50,10 +50,11 @@ def test_the_shipped_policy_flies_pairs(request, policy, scene, changes):
     assert score["failed"] <= 1
 
 
-def test_with_no_target_the_shipped_policy_holds_still(policy):
+def test_with_no_target_the_shipped_policy_nearly_hovers(policy):
     pilot = Pilot(policy)
     commands = [pilot.command(np.full((144, 256, 3), 120, np.uint8), frame * 333_000_000) for frame in range(60)]
-    assert np.abs(commands).max() < 0.03
+    assert np.abs(commands).max() < 0.05  # while the state settles from zeros
+    assert np.abs(commands[5:]).max() < 0.02
 
 
 def test_the_pilot_takes_dt_from_stamps_and_starts_afresh_when_time_jumps(policy, picture):
