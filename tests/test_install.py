@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -19,6 +20,13 @@ def test_make_without_a_compiler_says_what_to_install():
     )
     assert done.returncode != 0
     assert "a C++ compiler (no-such). On Debian or Ubuntu: sudo apt install build-essential" in done.stderr
+
+
+def test_a_checkout_in_a_path_with_spaces_is_refused_before_anything_is_installed(tmp_path):
+    tools = shutil.copytree(ROOT / "tools", tmp_path / "my projects/tools")
+    done = subprocess.run([sys.executable, tools / "workspace.py", "flight"], capture_output=True, text=True)
+    assert "path with spaces" in done.stderr
+    assert (done.returncode, list(tools.parent.iterdir())) == (1, [tools])
 
 
 @pytest.mark.parametrize(("system", "machine"), [("Linux", "aarch64"), ("Darwin", "arm64")])

@@ -105,6 +105,8 @@ def main(extent: str) -> None:
     ros = ros_source()
     if problem := missing_prerequisite(system_ros=ros != "wheels"):
         raise SystemExit(f"liqnav: {problem}")
+    if re.search(r"\s", str(ROOT)):
+        raise SystemExit(f"liqnav: colcon cannot work in a path with spaces; move {ROOT} somewhere without")
     if ROS_SOURCE.exists() and ROS_SOURCE.read_text() != ros:
         raise SystemExit(f"liqnav: .venv was set up for ROS from {ROS_SOURCE.read_text()}, not {ros}; run `make clean`")
     LOG.parent.mkdir(exist_ok=True)
