@@ -88,8 +88,13 @@ def test_courses_in_the_real_flat_stay_indoors_and_away_from_its_gaussians(flat)
 
 @pytest.mark.parametrize(
     "splats",
-    [room((1.2, 1.2, 2.5)), room((6, 6, 1.0)), Splats.plain([(0, 0, 0)], 0.001, 1, 0.5)],
-    ids=["cupboard", "crawlspace", "speck"],
+    [
+        room((1.2, 1.2, 2.5)),
+        room((6, 6, 1.0)),
+        Splats.plain([(0, 0, 0)], 0.001, 1, 0.5),
+        block((0, 0, 0), (1.4, 1.4, 0.2)),
+    ],
+    ids=["cupboard", "crawlspace", "speck", "object"],
 )
 def test_a_scene_with_no_room_is_refused_by_name(tmp_path, splats):
     with pytest.raises(InputError, match=r"tight\.ply: the scene has no room to fly"):

@@ -79,7 +79,7 @@ def test_the_expert_passes_the_short_tasks_at_irregular_intervals(small_room, ta
 
 
 def test_running_out_of_room_is_neither_a_pass_nor_a_failure():
-    score = evaluate(World(sim_settings(targets=20), Scene("corridor", room((6, 1.0, 3)))), None, 3)
+    score = evaluate(World(sim_settings(targets=20), Scene("corridor", room((16, 1.0, 3)))), None, 3)
     assert (score["out_of_room"], score["failed"], score["passed"]) == (3, 0, sum(score["lengths"]))
     assert 0 < max(score["lengths"]) < 20
 

@@ -13,6 +13,7 @@ from liqnav.ros.workspace import Workspace
 from liqnav_core.errors import InputError
 from liqnav_policy.policy_file import Policy
 from liqnav_policy.settings import policy_settings
+from liqnav_sim.task import HikeState
 from liqnav_sim.world import World
 
 DEFAULT_TARGETS = 5
@@ -42,4 +43,7 @@ def run(arguments: Namespace) -> Result:
     last = log.checkpoints[-1].outcome
     ending = (last if last.failed else log.state).value.replace("_", " ")
     lines = [f"passed {log.passed} of {log.length} checkpoints in {summary['seconds']:.0f} s: {ending}"]
+    if log.state is HikeState.OUT_OF_ROOM:
+        area = world.scene.free_space.area
+        lines.append(f"the scene's open area is {area:.0f} square metres; if that is wrong, check --up and its scale")
     return Result(summary, "\n".join(lines + [f"{kind:8} {path}" for kind, path in summary["files"].items()]))

@@ -16,6 +16,7 @@ CRUISE_HEIGHT = 1.2  # m above the floor
 GROUND_TOLERANCE = 0.6  # m by which the ground may differ from the floor's level
 MARGIN = 0.3  # m that courses keep from anything solid
 MAX_CLEARANCE = 1.0  # m; larger distances are not looked for
+MIN_AREA = 3.0  # m²; less is the top of a scanned object, not a place
 PATH_STEP = 0.1
 
 
@@ -47,17 +48,14 @@ class FreeSpace:
         self._corner = ground.min(0)
         self.region = self._largest_open_area(ground - self._corner)
         self._region_cells = np.argwhere(self.region)
+        if self.area < MIN_AREA:
+            raise NoRoomError(f"its largest open area is {self.area:.1f} m², and {MIN_AREA:.0f} m² are needed")
         self._depth_in_region = VOXEL * ndimage.distance_transform_edt(np.pad(self.region, 1))[1:-1, 1:-1]
 
     @property
     def area(self) -> float:
         """Of the region, in m²."""
         return len(self._region_cells) * VOXEL**2
-
-    @property
-    def region_corner(self) -> Floats:
-        """The x and y of region[0, 0]."""
-        return self._corner * VOXEL
 
     def clearance(self, points: ArrayLike) -> Floats:
         """Metres from points [..., 3] to the scene, to within a voxel and up to MAX_CLEARANCE."""
