@@ -128,8 +128,8 @@ def main(extent: str) -> None:
     sources = [path for pattern in built for path in ROOT.glob(pattern)]
     step("install/workspace.stamp", "building with colcon", packages + sources, lambda: build_workspace(ros))
     if extent == "everything":
-        label = "installing torch and the test tools"
-        step(".venv/everything.stamp", label, packages, lambda: pip_install(ros, "-e", ".[train,dev]"))
+        label = "installing what training, the experiments and the tests need"
+        step(".venv/everything.stamp", label, packages, lambda: pip_install(ros, "-e", ".[train,experiments,dev]"))
 
 
 if __name__ == "__main__":

@@ -2,10 +2,11 @@
 <package format="3">
   <name>liqnav</name>
   <version>0.1.0</version>
-  <description>The liqnav command: fly, render, eval, train and doctor.</description>
+  <description>The liqnav command, and the workflows that join the other packages.</description>
   <maintainer email="maintainers@liqnav.example">liqnav maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>liqnav_adapt</exec_depend>
   <exec_depend>liqnav_core</exec_depend>
   <exec_depend>liqnav_msgs</exec_depend>
   <exec_depend>liqnav_policy</exec_depend>

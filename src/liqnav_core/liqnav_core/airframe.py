@@ -21,6 +21,25 @@ class Motor(Settings):
     torque_per_thrust: PositiveFloat  # m
     max_speed: PositiveFloat  # rad/s
     lag: PositiveFloat  # s
+    # Speed at a command u in [0, 1] is proportional to a + b·u + c·u², and is max_speed at u = 1.
+    speed_curve: tuple[NonNegativeFloat, PositiveFloat, float] = (0.0, 1.0, 0.0)
+    rotor_inertia: NonNegativeFloat = 0.0  # kg m², of the propeller and the bell; used for power alone
+    efficiency: float = Field(default=0.75, gt=0, le=1)  # shaft power over electrical power
+
+    def speed_share(self, commands: Floats) -> Floats:
+        """The steady speed for each command, as a share of the top speed."""
+        idle, linear, square = self.speed_curve
+        return (idle + commands * (linear + square * commands)) / (idle + linear + square)
+
+    def command_for(self, share: float) -> float:
+        commands = np.linspace(0, 1, 4097)
+        return float(np.interp(share, self.speed_share(commands), commands))
+
+    @model_validator(mode="after")
+    def _speeds_up(self) -> "Motor":
+        if self.speed_curve[1] + 2 * self.speed_curve[2] < 0:
+            raise ValueError("speed_curve: the speed must rise all the way from command 0 to command 1")
+        return self
 
 
 class Gains(Settings):
@@ -45,6 +64,7 @@ class Airframe(Settings):
     rotors: tuple[Rotor, ...]
     motor: Motor
     gains: Gains
+    gyro_noise_deg: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (0.0, 0.0, 0.0)  # °/s, one σ
 
     @property
     def max_rotor_thrust(self) -> float:
@@ -53,6 +73,11 @@ class Airframe(Settings):
     @property
     def thrust_to_weight(self) -> float:
         return len(self.rotors) * self.max_rotor_thrust / (self.mass * GRAVITY)
+
+    @property
+    def hover_speed(self) -> float:
+        """As a share of the top speed."""
+        return self.thrust_to_weight**-0.5
 
     def allocation(self) -> Floats:
         """[4, rotors]: total thrust and the roll, pitch and yaw torques, per newton of each rotor."""

@@ -30,8 +30,10 @@ def _pybullet() -> Any:
 
 
 class Multirotor:
-    def __init__(self, airframe: Airframe, step_rate: float) -> None:
+    def __init__(self, airframe: Airframe, step_rate: float, motor_gains: Sequence[float] = ()) -> None:
+        """`motor_gains` multiply each rotor's thrust and torque."""
         self.airframe = airframe
+        self._max_thrusts = [airframe.max_rotor_thrust * gain for gain in motor_gains or [1.0] * len(airframe.rotors)]
         self._bullet = bullet = _pybullet()
         self._client = client = bullet.connect(bullet.DIRECT)
         weakref.finalize(self, bullet.disconnect, client)
@@ -53,16 +55,16 @@ class Multirotor:
         orientation = (0, 0, math.sin(yaw / 2), math.cos(yaw / 2))
         self._bullet.resetBasePositionAndOrientation(self._body, position, orientation, self._client)
         self._bullet.resetBaseVelocity(self._body, _ORIGIN, _ORIGIN, self._client)
-        self.rotor_speeds = [self.airframe.thrust_to_weight**-0.5] * len(self._hubs)
+        self.rotor_speeds = [self.airframe.hover_speed] * len(self._hubs)
         self.state = self._read_state()
 
     def step(self, motor_commands: Sequence[float]) -> None:
         """Advance one step. Commands, like `rotor_speeds`, are shares of the motors' top speed."""
         bullet, body, client = self._bullet, self._body, self._client
-        max_thrust, yaw_torque = self.airframe.max_rotor_thrust, 0.0
+        yaw_torque = 0.0
         for index, command in enumerate(motor_commands):
             self.rotor_speeds[index] += self._motor_response * (min(max(command, 0.0), 1.0) - self.rotor_speeds[index])
-            thrust = max_thrust * self.rotor_speeds[index] ** 2
+            thrust = self._max_thrusts[index] * self.rotor_speeds[index] ** 2
             yaw_torque += self._reactions[index] * thrust
             bullet.applyExternalForce(body, _BASE, (0, 0, thrust), self._hubs[index], bullet.LINK_FRAME, client)
         airspeed = along(self.state.axes, self.state.velocity)

@@ -1,0 +1,20 @@
+# How `liqnav adapt` adapts a rate controller. Each step flies, learns, and puts one candidate forward.
+version: 1
+steps: 15
+transitions: 1000           # flown in each step, under gentle sticks
+exploration: 0.1            # σ of the noise on the vehicle's actions, which lie in [-1, 1]
+
+anchor_weight: 0.3          # w in Q_target · Q_source^w; 0 ignores the source
+updates: 2000               # in each step
+warm_up_steps: 0            # in which the critics learn and the actor waits
+actor_rate: 3.0e-4
+critic_rate: 3.0e-3
+final_rate_share: 0.1       # both rates fall to this share by the last step
+smoothness_threshold: 50    # DDPG×'s temporal and spatial thresholds; lower is smoother
+
+imagined_flights: 64        # on the fitted plant in each step, for the target's critic
+refreshed_flights: 32       # on the source in each step, for the anchor
+trim: true                  # offset the fitted plant's unequal motors
+gate: true                  # test each candidate before it flies
+aggressive_slack: 0.05      # the share by which its aggressive MAE may pass the incumbent's
+source_floor: 0.85          # the share of the original's source reward that it must keep

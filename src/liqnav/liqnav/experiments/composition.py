@@ -1,0 +1,38 @@
+"""The paper's Figure 9: DDPG×'s terms multiplied or added, from weak smoothing to strong."""
+
+from matplotlib.figure import Figure
+
+from liqnav.experiments.racer import plot_curves, source_scores, train_racer
+from liqnav.experiments.study import Findings, Record, Study, having, markdown_table, spread
+
+COMPOSITIONS = ("multiplicative", "linear")
+THRESHOLDS = (200, 20, 2)
+
+
+def composition(composition: str, threshold: float, seed: int, effort: float) -> Record:
+    changes = {"composition": composition, "temporal_threshold": threshold, "spatial_threshold": threshold}
+    network, curve = train_racer(changes, seed, effort)
+    return source_scores(network) | {"curve": curve}
+
+
+def run(study: Study) -> Findings:
+    kinds = [{"composition": name, "threshold": threshold} for threshold in THRESHOLDS for name in COMPOSITIONS]
+    runs = study.run(composition, [kind | {"seed": seed} for kind in kinds for seed in study.seeds])
+    figure, rows = Figure(figsize=(11, 4), layout="constrained"), []
+    panels = dict(zip(THRESHOLDS, figure.subplots(1, len(THRESHOLDS), sharey=True), strict=True))
+    for kind in kinds:
+        own, axes = having(runs, **kind), panels[kind["threshold"]]
+        plot_curves(axes, own, str(kind["composition"]))
+        axes.set_title(f"smoothness thresholds {kind['threshold']}")
+        axes.legend(loc="lower right")
+        rows.append(
+            {
+                "Threshold": str(kind["threshold"]),
+                "Composition": str(kind["composition"]),
+                "Reward": spread((run["reward"] for run in own), 3),
+                "MAE (°/s)": spread((run["mae"] for run in own), 1),
+                "Sm × 10⁴": spread((run["smoothness"] * 1e4 for run in own), 1),
+                "Power (W)": spread((run["power"] for run in own), 0),
+            }
+        )
+    return Findings(runs, markdown_table(rows), figure)

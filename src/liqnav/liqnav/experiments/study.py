@@ -1,0 +1,74 @@
+"""What every experiment shares: parallel runs that are kept on disk, and a table of means and spreads."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from matplotlib.figure import Figure
+
+from liqnav import __version__
+from liqnav.progress import progress_bar
+from liqnav_core.files import atomic_output
+
+Record = dict[str, Any]
+
+
+class Findings(NamedTuple):
+    runs: list[Record]
+    table: str
+    figure: Figure
+
+
+@dataclass(frozen=True)
+class Study:
+    folder: Path
+    seeds: range
+    workers: int
+    effort: float = 1.0  # scales every count of steps, for a quick look
+
+    def run(self, job: Callable[..., Record], cases: Sequence[Record]) -> list[Record]:
+        """Each case joined with what `job(**case, effort=...)` returns. A run that has finished is not repeated."""
+        arguments = [case | {"effort": self.effort} for case in cases]
+        paths = [self._path(job, values) for values in arguments]
+        waiting = [(path, values) for path, values in zip(paths, arguments, strict=True) if not path.exists()]
+        with progress_bar(job.__name__.replace("_", " "), len(cases), "run", len(cases) - len(waiting)) as progress:
+            parallel = Parallel(self.workers, return_as="generator_unordered", batch_size=1)
+            for _ in parallel(delayed(_run_and_keep)(job, values, path) for path, values in waiting):
+                progress.update()
+        return [json.loads(path.read_bytes()) for path in paths]
+
+    def _path(self, job: Callable[..., Record], arguments: Record) -> Path:
+        digest = hashlib.sha256(json.dumps([__version__, arguments], sort_keys=True).encode()).hexdigest()
+        return self.folder / "runs" / f"{job.__name__}-{digest[:16]}.json"
+
+
+def _run_and_keep(job: Callable[..., Record], arguments: Record, path: Path) -> None:
+    record = arguments | job(**arguments)
+    with atomic_output(path) as partial:
+        partial.write_text(json.dumps(record))
+
+
+def scaled(steps: int, effort: float) -> int:
+    return max(round(steps * effort), 1)
+
+
+def having(runs: Iterable[Record], **wanted: Any) -> list[Record]:
+    return [run for run in runs if all(run[key] == value for key, value in wanted.items())]
+
+
+def spread(values: Iterable[float], digits: int) -> str:
+    """The mean ± the sample's standard deviation."""
+    sample = np.array(list(values))
+    deviation = f" ± {sample.std(ddof=1):.{digits}f}" if len(sample) > 1 else ""
+    return f"{sample.mean():.{digits}f}{deviation}"
+
+
+def markdown_table(rows: Sequence[Mapping[str, str]]) -> str:
+    widths = {name: max(len(name), *(len(row[name]) for row in rows)) for name in rows[0]}
+    lines = [{name: name for name in widths}, {name: "-" * width for name, width in widths.items()}, *rows]
+    return "\n".join("| " + " | ".join(line[name].ljust(widths[name]) for name in widths) + " |" for line in lines)

@@ -1,0 +1,1 @@
+"""Anchored reinforcement learning, and a rate controller that adapts from telemetry."""

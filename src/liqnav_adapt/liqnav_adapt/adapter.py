@@ -1,0 +1,124 @@
+"""Adapts a rate controller to a vehicle that it knows only by its telemetry."""
+
+import copy
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from liqnav_adapt.controller import RateController
+from liqnav_adapt.flight import fly
+from liqnav_adapt.gate import Gate
+from liqnav_adapt.identify import Fit, identify
+from liqnav_adapt.learn import Agent, DivergenceError
+from liqnav_adapt.learn.domain import Domain
+from liqnav_adapt.learn.experience import Trajectory, transitions
+from liqnav_adapt.measures import Score
+from liqnav_adapt.network import Network
+from liqnav_adapt.plant import NO_GAP, RatePlant
+from liqnav_adapt.settings import AdaptSettings
+from liqnav_adapt.sticks import AGGRESSIVE, GENTLE, TRAINING, draw_sticks
+from liqnav_adapt.telemetry import SETTLE_TICKS, Telemetry, simulated_trajectory
+from liqnav_adapt.trim import find_trim, without_trim
+from liqnav_core.errors import InputError
+from liqnav_core.gap import Gap
+from liqnav_core.geometry import Floats
+
+FITTED_STRETCHES = 16  # the newest ones
+SIMULATED_TICKS = 512
+SIMULATED_STICKS = (GENTLE, TRAINING, GENTLE, AGGRESSIVE)
+KEPT_TRANSITIONS = 8000  # of each domain, with an accepted controller
+
+
+class Outcome(NamedTuple):
+    objection: str | None  # None when the candidate became the incumbent
+    predicted: Score | None = None
+
+
+class Adapter:
+    """The learner goes on from step to step. The incumbent, which flies, is its last copy that was accepted."""
+
+    def __init__(self, controller: RateController, settings: AdaptSettings, seed: int) -> None:
+        self.incumbent, self.settings = controller, settings
+        self.fit: Fit | None = None
+        self.steps = 0
+        self._airframe, self._trim, self._rng = controller.airframe, controller.trim, np.random.default_rng(seed)
+        self._gate = Gate(controller.airframe, controller, settings, self._seed())
+        self._stretches: deque[Telemetry] = deque(maxlen=FITTED_STRETCHES)
+        self._restart_learner()
+
+    def step(self, telemetry: Telemetry) -> Outcome:
+        """Learn from the incumbent's flight. Bad telemetry or a diverging learner only costs the candidate."""
+        self.steps += 1
+        try:
+            telemetry.check(len(self._airframe.rotors))
+            stretches = [stretch for stretch in telemetry.stretches() if len(stretch.ticks) > SETTLE_TICKS + 1]
+            if not stretches:
+                raise InputError(f"telemetry: no run of more than {SETTLE_TICKS + 1} consecutive ticks")
+            if self.settings.needs_fit:
+                self._fit_plant(stretches)
+            self._gather(stretches)
+            self._learn()
+        except DivergenceError as error:
+            self._restart_learner()
+            return Outcome(str(error))
+        except InputError as error:
+            return Outcome(str(error))
+        if self.steps <= self.settings.warm_up_steps:
+            return Outcome("only the critics have learned so far")
+        return self._put_forward()
+
+    def _seed(self) -> int:
+        return int(self._rng.integers(2**32))
+
+    def _restart_learner(self) -> None:
+        self._learner: Agent = copy.deepcopy(self.incumbent.agent)
+        self._learner.rng = np.random.default_rng(self._seed())
+        thresholds = dict.fromkeys(("temporal_threshold", "spatial_threshold"), self.settings.smoothness_threshold)
+        self._learner.settings = self._learner.settings.model_copy(update=thresholds)
+        self._target = self._learner.anchor(self.settings.anchor_weight)
+
+    def _fit_plant(self, stretches: list[Telemetry]) -> None:
+        """Telemetry that the plant cannot explain is not kept, so that it spoils no later fit."""
+        fit = identify(self._airframe, [*self._stretches, *stretches], self.fit.gap if self.fit else None)
+        if not fit.trusted:
+            self._stretches.clear()
+            self.fit = None
+            raise InputError(f"the fitted plant misses {fit.unexplained:.0%} of the motion, so it can test nothing")
+        self._stretches.extend(stretches)
+        self.fit = fit
+        if self.settings.trim:
+            self._trim = find_trim(self._airframe, fit.gap)
+
+    def _gather(self, stretches: list[Telemetry]) -> None:
+        for stretch in stretches:
+            self._remember(self._target, stretch.trajectory(), self._trim)
+        if self.fit and self.settings.imagined_flights:
+            self._simulate(self._target, self.fit.gap, self._trim, self.settings.imagined_flights)
+        if self.settings.anchor_weight and self.settings.refreshed_flights:
+            self._simulate(self._learner.source, NO_GAP, 0 * self._trim, self.settings.refreshed_flights)
+
+    def _simulate(self, domain: Domain, gap: Gap, trim: Floats, flights: int) -> None:
+        """The learner practises where a crash costs nothing: on every kind of stick, exploring as it did in training."""
+        sticks = draw_sticks(SIMULATED_TICKS, np.resize(SIMULATED_STICKS, flights), self._rng)
+        network, noise = Network.of(self._learner).trimmed(trim), self._learner.settings.exploration
+        flight = fly(RatePlant(self._airframe, gap), network, sticks, self._seed(), noise)
+        self._remember(domain, simulated_trajectory(flight), trim)
+
+    def _remember(self, domain: Domain, trajectory: Trajectory, trim: Floats) -> None:
+        learning = self._learner.settings
+        domain.buffer.add(transitions(without_trim(trajectory, trim), learning.discount, learning.lookahead))
+
+    def _learn(self) -> None:
+        settings = self.settings
+        share = settings.final_rate_share ** min((self.steps - 1) / max(settings.steps - 1, 1), 1)
+        self._learner.set_rates(share * settings.actor_rate, share * settings.critic_rate)
+        self._learner.update(settings.updates, critics_only=self.steps <= settings.warm_up_steps)
+
+    def _put_forward(self) -> Outcome:
+        candidate, outcome = RateController(self._learner, self._airframe, self._trim), Outcome(None)
+        if self.settings.gate and self.fit:
+            outcome = Outcome(*self._gate.judge(candidate, self.incumbent, self.fit.gap, self._seed()))
+        if outcome.objection is None:
+            self.incumbent = RateController(self._learner.thinned(KEPT_TRANSITIONS), self._airframe, self._trim)
+        return outcome

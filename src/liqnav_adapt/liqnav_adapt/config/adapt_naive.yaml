@@ -1,0 +1,1 @@
+../../../../config/adapt_naive.yaml

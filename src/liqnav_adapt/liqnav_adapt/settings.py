@@ -1,0 +1,46 @@
+"""How adaptation runs. config/adapt.yaml explains each key."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, PositiveFloat
+
+from liqnav_adapt.learn.agent import MAX_ANCHOR_WEIGHT
+from liqnav_adapt.learn.hyperparameters import LearningRate
+from liqnav_core.settings import Settings, Version1, load_settings
+
+CONFIG = Path(__file__).parent / "config"
+METHODS = {"safe": (), "paper": ("adapt_paper",), "naive": ("adapt_paper", "adapt_naive")}
+
+Flights = Annotated[int, Field(ge=0, le=256)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class AdaptSettings(Settings):
+    version: Version1
+    steps: int = Field(ge=1, le=1000)
+    transitions: int = Field(ge=300, le=100_000)
+    exploration: Share
+
+    anchor_weight: float = Field(ge=0, le=MAX_ANCHOR_WEIGHT)
+    updates: int = Field(ge=1, le=100_000)
+    warm_up_steps: int = Field(ge=0)
+    actor_rate: LearningRate
+    critic_rate: LearningRate
+    final_rate_share: float = Field(gt=0, le=1)
+    smoothness_threshold: PositiveFloat
+
+    imagined_flights: Flights
+    refreshed_flights: Flights
+    trim: bool
+    gate: bool
+    aggressive_slack: Share
+    source_floor: Share
+
+    @property
+    def needs_fit(self) -> bool:
+        return self.gate or self.trim or self.imagined_flights > 0
+
+
+def adapt_settings(method: str = "safe", *changes: Path) -> AdaptSettings:
+    return load_settings(AdaptSettings, *(CONFIG / f"{name}.yaml" for name in ("adapt", *METHODS[method])), *changes)

@@ -1,0 +1,15 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>liqnav_adapt</name>
+  <version>0.1.0</version>
+  <description>Anchored reinforcement learning, and a rate controller that adapts from telemetry.</description>
+  <maintainer email="maintainers@liqnav.example">liqnav maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>liqnav_core</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

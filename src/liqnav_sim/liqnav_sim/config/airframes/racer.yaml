@@ -1,0 +1,1 @@
+../../../../../config/airframes/racer.yaml

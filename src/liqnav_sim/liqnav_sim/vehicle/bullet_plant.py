@@ -1,0 +1,38 @@
+"""Multirotors in PyBullet across a reality gap, driven by raw motor commands at the rate loop's frequency."""
+
+import numpy as np
+
+from liqnav_core.airframe import Airframe
+from liqnav_core.gap import RATE_LOOP_HZ, DelayLine, Gap, Gyro
+from liqnav_core.geometry import Floats
+from liqnav_sim.vehicle.physics import Multirotor
+
+
+class BulletPlant:
+    """Each vehicle flies free in an empty world of its own. Rates are in °/s about the body axes."""
+
+    def __init__(self, airframe: Airframe, gap: Gap) -> None:
+        self.airframe, self.gap = airframe, gap
+        self._gains = gap.gains_for(airframe)
+        self._vehicles: list[Multirotor] = []
+
+    def reset(self, count: int, rng: np.random.Generator) -> None:
+        del self._vehicles[count:]
+        while len(self._vehicles) < count:
+            self._vehicles.append(Multirotor(self.gap.applied_to(self.airframe), RATE_LOOP_HZ, self._gains))
+        for vehicle in self._vehicles:
+            vehicle.reset((0.0, 0.0, 0.0), 0.0)
+        self._read_gyro = Gyro(self.airframe, self.gap, count, rng)
+        self._sense()
+        self._delay = DelayLine(self.gap.delay, self.rotor_speeds)
+
+    def step(self, motor_commands: Floats) -> None:
+        wanted = self._delay(self.airframe.motor.speed_share(motor_commands))
+        for vehicle, speeds in zip(self._vehicles, wanted.tolist(), strict=True):
+            vehicle.step(speeds)
+        self._sense()
+
+    def _sense(self) -> None:
+        self.rates: Floats = np.degrees([vehicle.state.rates for vehicle in self._vehicles])
+        self.rotor_speeds: Floats = np.array([vehicle.rotor_speeds for vehicle in self._vehicles])
+        self.gyro = self._read_gyro(self.rates)
