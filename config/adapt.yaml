@@ -5,15 +5,18 @@ transitions: 1000           # flown in each step, under gentle sticks
 exploration: 0.1            # σ of the noise on the vehicle's actions, which lie in [-1, 1]
 
 anchor_weight: 0.3          # w in Q_target · Q_source^w; 0 ignores the source
-updates: 2000               # in each step
+updates: 1000               # in each step
 warm_up_steps: 0            # in which the critics learn and the actor waits
-actor_rate: 3.0e-4
+actor_rate: 1.0e-4
 critic_rate: 3.0e-3
-final_rate_share: 0.1       # both rates fall to this share by the last step
-smoothness_threshold: 50    # DDPG×'s temporal and spatial thresholds; lower is smoother
+final_rate_share: 0.01      # the actor's rate falls to this share by the last step
+smoothness_threshold: 30    # DDPG×'s temporal and spatial thresholds; lower is smoother
 
 imagined_flights: 64        # on the fitted plant in each step, for the target's critic
 refreshed_flights: 32       # on the source in each step, for the anchor
+refinements: 20             # exact gradient steps through the fitted plant and the source, in each step
+refinement_rate: 2.0e-3
+motor_threshold: 1.2        # the mean change of a motor command that halves a flight's merit; lower is smoother
 trim: true                  # offset the fitted plant's unequal motors
 gate: true                  # test each candidate before it flies
 aggressive_slack: 0.05      # the share by which its aggressive MAE may pass the incumbent's

@@ -7,5 +7,6 @@ critic_rate: 1.0e-5
 final_rate_share: 1
 imagined_flights: 0
 refreshed_flights: 0
+refinements: 0
 trim: false
 gate: false

@@ -13,9 +13,11 @@ from liqnav_adapt.identify import Fit, identify
 from liqnav_adapt.learn import Agent, DivergenceError
 from liqnav_adapt.learn.domain import Domain
 from liqnav_adapt.learn.experience import Trajectory, transitions
+from liqnav_adapt.learn.perceptron import Adam
 from liqnav_adapt.measures import Score
 from liqnav_adapt.network import Network
 from liqnav_adapt.plant import NO_GAP, RatePlant
+from liqnav_adapt.refine import merit_gradient
 from liqnav_adapt.settings import AdaptSettings
 from liqnav_adapt.sticks import AGGRESSIVE, GENTLE, TRAINING, draw_sticks
 from liqnav_adapt.telemetry import SETTLE_TICKS, Telemetry, simulated_trajectory
@@ -27,6 +29,8 @@ from liqnav_core.geometry import Floats
 FITTED_STRETCHES = 16  # the newest ones
 SIMULATED_TICKS = 512
 SIMULATED_STICKS = (GENTLE, TRAINING, GENTLE, AGGRESSIVE)
+REFINED_TICKS, REFINED_STICKS = 300, (GENTLE,) * 28 + (TRAINING, AGGRESSIVE) * 2
+LAST_REFINEMENT_SHARE = 0.1
 KEPT_TRANSITIONS = 8000  # of each domain, with an accepted controller
 
 
@@ -77,6 +81,7 @@ class Adapter:
         thresholds = dict.fromkeys(("temporal_threshold", "spatial_threshold"), self.settings.smoothness_threshold)
         self._learner.settings = self._learner.settings.model_copy(update=thresholds)
         self._target = self._learner.anchor(self.settings.anchor_weight)
+        self._refiner = Adam(self._learner.actor, self.settings.refinement_rate, "actor")
 
     def _fit_plant(self, stretches: list[Telemetry]) -> None:
         """Telemetry that the plant cannot explain is not kept, so that it spoils no later fit."""
@@ -99,7 +104,7 @@ class Adapter:
             self._simulate(self._learner.source, NO_GAP, 0 * self._trim, self.settings.refreshed_flights)
 
     def _simulate(self, domain: Domain, gap: Gap, trim: Floats, flights: int) -> None:
-        """The learner practises where a crash costs nothing: on every kind of stick, exploring as it did in training."""
+        """The learner practises where a crash costs nothing: on every kind of stick, exploring as in training."""
         sticks = draw_sticks(SIMULATED_TICKS, np.resize(SIMULATED_STICKS, flights), self._rng)
         network, noise = Network.of(self._learner).trimmed(trim), self._learner.settings.exploration
         flight = fly(RatePlant(self._airframe, gap), network, sticks, self._seed(), noise)
@@ -111,9 +116,26 @@ class Adapter:
 
     def _learn(self) -> None:
         settings = self.settings
-        share = settings.final_rate_share ** min((self.steps - 1) / max(settings.steps - 1, 1), 1)
-        self._learner.set_rates(share * settings.actor_rate, share * settings.critic_rate)
+        progress = min((self.steps - 1) / max(settings.steps - 1, 1), 1)
+        share = settings.final_rate_share**progress
+        self._learner.set_rates(share * settings.actor_rate, settings.critic_rate)
         self._learner.update(settings.updates, critics_only=self.steps <= settings.warm_up_steps)
+        if self.fit and self.steps > settings.warm_up_steps:
+            self._refiner.rate = settings.refinement_rate * (1 - (1 - LAST_REFINEMENT_SHARE) * progress)
+            for _ in range(settings.refinements):
+                self._refine(self.fit.gap)
+
+    def _refine(self, fitted: Gap) -> None:
+        """One step up equation 11's logarithm, with a simulated flight in each critic's place."""
+        gradient = self._merit_gradient(fitted, self._trim)
+        if self.settings.anchor_weight:
+            gradient += self.settings.anchor_weight * self._merit_gradient(NO_GAP, 0 * self._trim)
+        # An oscillating flight gives a huge gradient, which Adam would remember for the rest of the run.
+        self._refiner.ascend(gradient / (np.linalg.norm(gradient) + 1e-12))
+
+    def _merit_gradient(self, gap: Gap, trim: Floats) -> Floats:
+        plant, sticks = RatePlant(self._airframe, gap), draw_sticks(REFINED_TICKS, REFINED_STICKS, self._rng)
+        return merit_gradient(self._learner, trim, plant, sticks, self._seed(), self.settings.motor_threshold)
 
     def _put_forward(self) -> Outcome:
         candidate, outcome = RateController(self._learner, self._airframe, self._trim), Outcome(None)

@@ -4,9 +4,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from liqnav_adapt.learn.rollout import Policy
 from liqnav_adapt.loop import Observer, hover_throttle, mix
 from liqnav_adapt.plant import Plant
-from liqnav_adapt.learn.rollout import Policy
 from liqnav_core.geometry import Floats
 
 

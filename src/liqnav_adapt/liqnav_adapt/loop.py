@@ -61,6 +61,28 @@ class Observer:
         return np.concatenate((*papers, *added), axis=1, dtype=np.float32)
 
 
+class ObserverSlopes:
+    """`Observer` run backwards, from the last tick to the first."""
+
+    def __init__(self, count: int, rotors: int) -> None:
+        self._rotors = rotors
+        self._smooth_change = self._later_change = np.zeros((count, 3))
+        self._recent = self._lasting = np.zeros((count, rotors))
+        self._centring = np.eye(rotors) - 1 / rotors
+
+    def __call__(self, slopes: Floats) -> tuple[Floats, Floats]:
+        """From a scalar's slope at an observation, its slopes at that tick's gyro and at the previous actions."""
+        rotors = self._rotors
+        smooth, short, long = map(_response, (GYRO_MEMORY, SHORT_MEMORY, LONG_MEMORY))
+        self._smooth_change = (1 - smooth) * self._smooth_change + slopes[:, 12 + rotors : 15 + rotors]
+        self._recent = (1 - short) * self._recent + slopes[:, -2 * rotors : -rotors]
+        self._lasting = (1 - long) * self._lasting + slopes[:, -rotors:]
+        change = (slopes[:, 6:9] + smooth * self._smooth_change) / CHANGE_SCALE
+        at_gyro = (slopes[:, 3:6] - slopes[:, :3]) / RATE_SCALE + change - self._later_change
+        self._later_change = change
+        return at_gyro, slopes[:, 9 : 9 + rotors] + (short * self._recent + long * self._lasting) @ self._centring
+
+
 def hover_throttle(airframe: Airframe) -> float:
     return airframe.motor.command_for(airframe.hover_speed)
 
@@ -69,6 +91,13 @@ def mix(actions: Floats, throttle: float | Floats) -> Floats:
     """Motor commands in [0, 1] from actions in [-1, 1]. Differences between rotors come before throttle."""
     above_least = (actions - actions.min(axis=-1, keepdims=True)) / 2
     return above_least + throttle * (1 - above_least.max(axis=-1, keepdims=True))
+
+
+def mix_jacobian(actions: Floats, throttle: float) -> Floats:
+    """[..., commands, actions]."""
+    each = np.eye(actions.shape[-1])
+    least, most = each[actions.argmin(axis=-1)][..., None, :], each[actions.argmax(axis=-1)][..., None, :]
+    return (each - least - throttle * (most - least)) / 2
 
 
 def tracking_reward(errors: Floats) -> Floats:

@@ -29,14 +29,18 @@ def mean_absolute_error(flight: Flight) -> float:
     return float(np.abs(flight.setpoints - flight.rates).mean())
 
 
-def smoothness(motor_commands: Floats) -> float:
-    """Sm = 2 / (n·fs) · Σ Mᵢ·fᵢ over the n one-sided bins, averaged over whole windows, flights and motors."""
+def spectrum(motor_commands: Floats) -> Floats:
+    """M = 2·|FFT| / N in each one-sided bin, averaged over whole windows, flights and motors."""
     windows = len(motor_commands) // WINDOW
     if not windows:
-        raise ValueError(f"smoothness needs {WINDOW} ticks, not {len(motor_commands)}")
+        raise ValueError(f"a spectrum needs {WINDOW} ticks, not {len(motor_commands)}")
     signals = motor_commands[: windows * WINDOW].reshape(windows, WINDOW, -1)
-    amplitudes = 2 * np.abs(np.fft.rfft(signals, axis=1)) / WINDOW
-    return float(2 * (amplitudes * np.fft.rfftfreq(WINDOW)[:, None]).mean())
+    return 2 * np.abs(np.fft.rfft(signals, axis=1)).mean(axis=(0, 2)) / WINDOW
+
+
+def smoothness(motor_commands: Floats) -> float:
+    """Sm = 2 / (n·fs) · Σ Mᵢ·fᵢ over the n bins."""
+    return float(2 * (spectrum(motor_commands) * np.fft.rfftfreq(WINDOW)).mean())
 
 
 def electrical_power(rotor_speeds: Floats, motor: Motor) -> float:

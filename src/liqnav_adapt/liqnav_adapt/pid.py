@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from liqnav_adapt.flight import fly
+from liqnav_adapt.learn.rollout import Policy
 from liqnav_adapt.loop import CHANGE_SCALE, RATE_SCALE, hover_throttle, mix
 from liqnav_adapt.measures import LEAD_IN
 from liqnav_adapt.plant import NO_GAP, Dynamics, Plant
-from liqnav_adapt.learn.rollout import Policy
 from liqnav_adapt.sticks import draw_sticks
 from liqnav_core.airframe import Airframe
 from liqnav_core.gap import RATE_LOOP_HZ
@@ -17,7 +17,7 @@ from liqnav_core.geometry import Floats
 
 TERMS = ("proportional", "integral", "derivative", "feed_forward", "derivative_lag")
 MAX_INTEGRAL = 0.2  # of action
-POPULATION, ELITE, GENERATIONS = 40, 10, 30
+POPULATION, ELITE, GENERATIONS = 40, 10, 60
 FLIGHTS, TICKS = 8, 2048
 REGARD = 3  # the weight of all axes' mean error beside an axis's own, since they share the motors
 
@@ -64,14 +64,20 @@ def _first_guess(airframe: Airframe) -> Floats:
     return np.array([proportional, proportional / 150, derivative, derivative, np.ones(3)])
 
 
-def tune_pid(plant: Plant, amplitude: float, seed: int = 0, watch: Callable[[], object] | None = None) -> Pid:
+def tune_pid(
+    plant: Plant,
+    amplitude: float,
+    generations: int = GENERATIONS,
+    seed: int = 0,
+    watch: Callable[[], object] | None = None,
+) -> Pid:
     """The gains with the least MAE under sticks of this amplitude, by the cross-entropy method on their logs.
 
     The axes are nearly independent, so each has its own distribution. `watch` is called after each generation.
     """
     rng = np.random.default_rng(seed)
     means, covariances = np.log(_first_guess(plant.airframe)).T, np.array([0.5 * np.eye(len(TERMS))] * 3)
-    for generation in range(GENERATIONS):
+    for generation in range(generations):
         axes = zip(means, covariances, strict=True)
         trials = np.stack([rng.multivariate_normal(*axis, POPULATION) for axis in axes], axis=-1)
         sticks = np.tile(draw_sticks(TICKS, [amplitude] * FLIGHTS, rng), (1, POPULATION, 1))

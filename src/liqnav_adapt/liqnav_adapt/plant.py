@@ -44,6 +44,13 @@ class Dynamics:
         gyroscopic = self._coupling * rates.take(_NEXT, -1) * rates.take(_AFTER_NEXT, -1)
         return (rotor_speeds * rotor_speeds) @ self._push + gyroscopic
 
+    def rate_change_slopes(self, rotor_speeds: Floats, rates: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+        """From a scalar's slope at `rate_change`, its slopes at the rotor speeds and at the rates."""
+        coupled = self._coupling * slopes
+        at_rates = coupled.take(_NEXT, -1) * rates.take(_AFTER_NEXT, -1)
+        at_rates += coupled.take(_AFTER_NEXT, -1) * rates.take(_NEXT, -1)
+        return 2 * rotor_speeds * (slopes @ self._push.T), at_rates
+
 
 class RatePlant:
     MAX_RATE = 4000.0  # °/s, past any gyro's range; it keeps a tumbling vehicle's numbers finite

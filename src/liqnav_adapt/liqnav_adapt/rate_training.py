@@ -26,7 +26,8 @@ class RateRecipe(Hyperparameters):
 
     def hyperparameters(self, airframe: Airframe) -> Hyperparameters:
         values = self.model_dump(include=set(Hyperparameters.model_fields))
-        return Hyperparameters(**values | {"input_scale": self.input_scale or observation_scale(len(airframe.rotors))})
+        scale = self.input_scale or observation_scale(len(airframe.rotors))
+        return Hyperparameters.model_validate(values | {"input_scale": scale})
 
 
 def load_rate_recipe(*changes: Path) -> RateRecipe:

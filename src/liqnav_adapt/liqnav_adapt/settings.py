@@ -32,6 +32,9 @@ class AdaptSettings(Settings):
 
     imagined_flights: Flights
     refreshed_flights: Flights
+    refinements: int = Field(ge=0, le=10_000)
+    refinement_rate: LearningRate
+    motor_threshold: PositiveFloat
     trim: bool
     gate: bool
     aggressive_slack: Share
@@ -39,7 +42,7 @@ class AdaptSettings(Settings):
 
     @property
     def needs_fit(self) -> bool:
-        return self.gate or self.trim or self.imagined_flights > 0
+        return self.gate or self.trim or self.imagined_flights + self.refinements > 0
 
 
 def adapt_settings(method: str = "safe", *changes: Path) -> AdaptSettings:

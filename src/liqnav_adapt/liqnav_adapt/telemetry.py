@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from liqnav_adapt.learn.experience import Trajectory
 from liqnav_adapt.flight import Flight
+from liqnav_adapt.learn.experience import Trajectory
 from liqnav_adapt.loop import Observer, tracking_reward
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats
@@ -27,7 +27,9 @@ class Telemetry(NamedTuple):
     @classmethod
     def of_flight(cls, flight: Flight, throttle: float) -> "Telemetry":
         ticks = np.arange(len(flight.gyro))
-        return cls(ticks, flight.setpoints[:, 0], flight.gyro[:, 0], flight.actions[:, 0], np.full(len(ticks), throttle))
+        return cls(
+            ticks, flight.setpoints[:, 0], flight.gyro[:, 0], flight.actions[:, 0], np.full(len(ticks), throttle)
+        )
 
     def check(self, rotors: int) -> None:
         count = len(self.ticks)

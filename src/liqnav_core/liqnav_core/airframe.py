@@ -31,6 +31,10 @@ class Motor(Settings):
         idle, linear, square = self.speed_curve
         return (idle + commands * (linear + square * commands)) / (idle + linear + square)
 
+    def speed_share_slope(self, commands: Floats) -> Floats:
+        _, linear, square = self.speed_curve
+        return (linear + 2 * square * commands) / sum(self.speed_curve)
+
     def command_for(self, share: float) -> float:
         commands = np.linspace(0, 1, 4097)
         return float(np.interp(share, self.speed_share(commands), commands))

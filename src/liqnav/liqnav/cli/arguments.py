@@ -3,7 +3,7 @@
 import argparse
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -28,10 +28,22 @@ def _path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= 1_000_000:
-        raise argparse.ArgumentTypeError(f"must be a whole number from 1 to 1000000, not {text!r}")
-    return int(text)
+def _whole_number(low: int, high: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or not low <= float(text) <= high:
+            raise argparse.ArgumentTypeError(f"must be a whole number from {low} to {high}, not {text!r}")
+        return int(text)
+
+    return parse
+
+
+_count, _seed = _whole_number(1, 1_000_000), _whole_number(0, 2**32 - 1)
+
+
+def share(text: str) -> float:
+    if not 0 < float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"must be above 0 and at most 1, not {text!r}")
+    return float(text)
 
 
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
@@ -43,6 +55,9 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         ("render", "draw a scene from given poses", _render_options),
         ("eval", "score a policy over many runs of a task", _eval_options),
         ("train", "train a policy from nothing", _train_options),
+        ("train-rate", "train a rate controller for an airframe, and compare it with a PID", _train_rate_options),
+        ("adapt", "adapt a rate controller across a reality gap, and report before and after", _adapt_options),
+        ("experiment", "run an anchored-learning experiment; write a table and a plot", _experiment_options),
         ("doctor", "report what is installed and active", lambda _: None),
     ):
         command = commands.add_parser(name, help=summary, description=summary)
@@ -109,3 +124,39 @@ def _train_options(parser: argparse.ArgumentParser) -> None:
     add("--config", type=_path, metavar="FILE", help="YAML that changes any key of config/train.yaml")
     add("--restart", action="store_true", help="ignore the checkpoint beside the output")
     add("--threads", type=_count)
+
+
+def _rate_options(parser: argparse.ArgumentParser, config: str) -> None:
+    add = parser.add_argument
+    add("--seed", type=_seed, default=0, help="default 0")
+    add("--config", type=_path, metavar="FILE", help=f"YAML that changes any key of config/{config}.yaml")
+    add("--steps", type=int, metavar="N", help=f"instead of the number in config/{config}.yaml")
+    add("--sticks", type=_path, metavar="CSV", help="also follow a pilot's recorded sticks; may be .csv.gz")
+    add("--flights", type=_whole_number(1, 64), default=32, metavar="N", help="behind each measure (default 32)")
+    add("--pid-generations", type=_whole_number(1, 1000), default=60, metavar="N", help="of PID tuning (default 60)")
+
+
+def _train_rate_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--airframe", default="racer", help="racer (the default), crazyflie, heavy or an airframe file")
+    add("-o", "--out", type=_path, default=Path("out/rate.npz"), metavar="FILE", help="default out/rate.npz")
+    add("--restart", action="store_true", help="ignore the checkpoint beside the output")
+    _rate_options(parser, "rate")
+
+
+def _adapt_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--controller", type=_path, metavar="FILE", help="from train-rate or adapt (default: the shipped racer's)")
+    add("--gap", type=_path, metavar="FILE", help="YAML that changes any key of config/gap.yaml")
+    add("--method", choices=("safe", "paper", "naive"), default="safe", help="default safe")
+    add("--out", type=_path, default=Path("out/adapt"), metavar="DIR", help="default out/adapt")
+    _rate_options(parser, "adapt")
+
+
+def _experiment_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("name", choices=("lean", "transfer", "composition", "algorithms", "adaptation"))
+    add("--seeds", type=_whole_number(1, 100), default=5, metavar="N", help="default 5")
+    add("--effort", type=share, default=1.0, metavar="SHARE", help="of every count of steps, for a quick look")
+    add("--workers", type=_count, metavar="N", help="default: one for each core")
+    add("--out", type=_path, default=Path("out/experiments"), metavar="DIR", help="default out/experiments")

@@ -52,6 +52,19 @@ def _training() -> str:
     return _versions("torch", "onnx")
 
 
+def _rate_controller() -> str:
+    from liqnav_adapt.controller import SHIPPED_CONTROLLER, RateController
+
+    return f"{SHIPPED_CONTROLLER.name} for {RateController.load().airframe.name}, {_versions('gymnasium')}"
+
+
+def _experiments() -> str:
+    from liqnav.cli.experiment import check_installed
+
+    check_installed()
+    return _versions("mujoco", "optuna")
+
+
 def _ros() -> str:
     workspace = Workspace.find()
     environment = workspace.environment
@@ -79,6 +92,8 @@ CHECKS: dict[str, tuple[bool, Callable[[], str]]] = {
     "reports": (True, lambda: _versions("cv2", "matplotlib")),
     "ros": (False, _ros),
     "training": (False, _training),
+    "adaptation": (False, _rate_controller),
+    "experiments": (False, _experiments),
 }
 
 
@@ -91,5 +106,5 @@ def run(_: Namespace) -> Result:
             ok, detail = False, str(error)
         healthy &= ok or not required
         report[name] = {"ok": ok, "required": required, "detail": detail}
-        lines.append(f"{name:9} {'ok' if ok else 'BROKEN' if required else 'absent':7} {detail}")
+        lines.append(f"{name:11} {'ok' if ok else 'BROKEN' if required else 'absent':7} {detail}")
     return Result({"ok": healthy, **report}, "\n".join(lines), status=0 if healthy else 1)

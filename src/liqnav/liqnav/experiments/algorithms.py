@@ -6,7 +6,8 @@ import optuna
 from matplotlib.figure import Figure
 
 from liqnav.experiments.racer import TEST_SEED, LearningCurve, plot_curves, source_scores, train_racer
-from liqnav.experiments.study import Findings, Record, Study, having, markdown_table, scaled, spread
+from liqnav.experiments.study import Findings, Record, Study, having, scaled
+from liqnav.reports.tables import markdown_table, rate_cells, spread
 from liqnav_adapt.flight import Controller
 from liqnav_adapt.learn.ppo import train_ppo
 from liqnav_adapt.rate_training import load_rate_recipe
@@ -87,17 +88,8 @@ def run(study: Study) -> Findings:
         own, tried = having(runs, algorithm=name), [trial["reward"] for trial in having(trials, algorithm=name)]
         searched.plot([place] * len(tried), tried, "o", alpha=0.5)
         plot_curves(learned, own, label)
-        rows.append(
-            {
-                "Algorithm": label,
-                "Reward": spread((run["reward"] for run in own), 3),
-                "Best seed": f"{max(run['reward'] for run in own):.3f}",
-                "Sm × 10⁴": spread((run["smoothness"] * 1e4 for run in own), 1),
-                "Power (W)": spread((run["power"] for run in own), 0),
-                "CPU seconds": spread((run["seconds"] for run in own), 0),
-                f"Reward over {len(tried)} trials": spread(tried, 2),
-            }
-        )
+        costs = {"CPU seconds": spread((run["seconds"] for run in own), 0)}
+        rows.append({"Algorithm": label} | rate_cells(*own) | costs | {f"All {len(tried)} trials": spread(tried, 2)})
     searched.set_xticks(range(len(NAMES)), NAMES.values())
     searched.set(title="Every trial of the search", ylabel="reward")
     learned.set_title("The best trial's values, on new seeds")

@@ -3,7 +3,8 @@
 from matplotlib.figure import Figure
 
 from liqnav.experiments.racer import plot_curves, source_scores, train_racer
-from liqnav.experiments.study import Findings, Record, Study, having, markdown_table, spread
+from liqnav.experiments.study import Findings, Record, Study, having
+from liqnav.reports.tables import markdown_table, rate_cells
 
 COMPOSITIONS = ("multiplicative", "linear")
 THRESHOLDS = (200, 20, 2)
@@ -16,7 +17,7 @@ def composition(composition: str, threshold: float, seed: int, effort: float) ->
 
 
 def run(study: Study) -> Findings:
-    kinds = [{"composition": name, "threshold": threshold} for threshold in THRESHOLDS for name in COMPOSITIONS]
+    kinds: list[Record] = [{"composition": name, "threshold": level} for level in THRESHOLDS for name in COMPOSITIONS]
     runs = study.run(composition, [kind | {"seed": seed} for kind in kinds for seed in study.seeds])
     figure, rows = Figure(figsize=(11, 4), layout="constrained"), []
     panels = dict(zip(THRESHOLDS, figure.subplots(1, len(THRESHOLDS), sharey=True), strict=True))
@@ -25,14 +26,5 @@ def run(study: Study) -> Findings:
         plot_curves(axes, own, str(kind["composition"]))
         axes.set_title(f"smoothness thresholds {kind['threshold']}")
         axes.legend(loc="lower right")
-        rows.append(
-            {
-                "Threshold": str(kind["threshold"]),
-                "Composition": str(kind["composition"]),
-                "Reward": spread((run["reward"] for run in own), 3),
-                "MAE (°/s)": spread((run["mae"] for run in own), 1),
-                "Sm × 10⁴": spread((run["smoothness"] * 1e4 for run in own), 1),
-                "Power (W)": spread((run["power"] for run in own), 0),
-            }
-        )
+        rows.append({"Threshold": str(kind["threshold"]), "Composition": str(kind["composition"])} | rate_cells(*own))
     return Findings(runs, markdown_table(rows), figure)

@@ -5,9 +5,10 @@ import math
 import numpy as np
 from matplotlib.figure import Figure
 
-from liqnav.experiments.study import Findings, Record, Study, having, markdown_table, spread
+from liqnav.experiments.study import Findings, Record, Study, having
 from liqnav.experiments.tasks import EPISODE_STEPS, LEAN, LEAN_DEG
 from liqnav.experiments.transfer import DOMAINS, STAGES, TEST_SEED, returns, three_agents
+from liqnav.reports.tables import markdown_table, spread
 from liqnav_adapt.learn import Agent
 from liqnav_core.settings import override
 

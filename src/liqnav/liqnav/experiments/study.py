@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 
@@ -59,16 +58,3 @@ def scaled(steps: int, effort: float) -> int:
 
 def having(runs: Iterable[Record], **wanted: Any) -> list[Record]:
     return [run for run in runs if all(run[key] == value for key, value in wanted.items())]
-
-
-def spread(values: Iterable[float], digits: int) -> str:
-    """The mean ± the sample's standard deviation."""
-    sample = np.array(list(values))
-    deviation = f" ± {sample.std(ddof=1):.{digits}f}" if len(sample) > 1 else ""
-    return f"{sample.mean():.{digits}f}{deviation}"
-
-
-def markdown_table(rows: Sequence[Mapping[str, str]]) -> str:
-    widths = {name: max(len(name), *(len(row[name]) for row in rows)) for name in rows[0]}
-    lines = [{name: name for name in widths}, {name: "-" * width for name, width in widths.items()}, *rows]
-    return "\n".join("| " + " | ".join(line[name].ljust(widths[name]) for name in widths) + " |" for line in lines)

@@ -78,7 +78,9 @@ class Task(NamedTuple):
         return SyncVectorEnv([partial(domain, self.practice_steps)] * COPIES)
 
 
-_PENDULUM = Hyperparameters(input_scale=(1, 2, 0.4), lookahead=3, updates_per_step=0.3, critic_rate=3e-3, exploration=0.3)
+_PENDULUM = Hyperparameters(
+    input_scale=(1, 2, 0.4), lookahead=3, updates_per_step=0.3, critic_rate=3e-3, exploration=0.3
+)
 
 LEAN = Task(partial(Pendulum, lean_deg=LEAN_DEG), partial(Pendulum, lean_deg=-LEAN_DEG), 20_000, 15_000, 150, _PENDULUM)
 

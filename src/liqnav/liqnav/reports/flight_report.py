@@ -1,16 +1,15 @@
 """The folder that `liqnav fly` leaves: a video, a top-down plot and a summary."""
 
-import json
-from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from liqnav.flight import FlightLog
+from liqnav.reports.folder import check_folder, write_folder
 from liqnav.reports.plot import write_plot
 from liqnav.reports.video import write_video
-from liqnav_core.files import atomic_output, check_writable
 from liqnav_sim.world import World
 
 SUMMARY_VERSION = 1
@@ -18,8 +17,7 @@ FILES = {"video": "flight.mp4", "plot": "top_down.png", "summary": "summary.json
 
 
 def check_report_folder(folder: Path) -> None:
-    for name in FILES.values():
-        check_writable(folder / name)
+    check_folder(folder, FILES.values())
 
 
 def write_report(folder: Path, world: World, log: FlightLog, details: dict[str, Any]) -> dict[str, Any]:
@@ -44,9 +42,6 @@ def write_report(folder: Path, world: World, log: FlightLog, details: dict[str, 
         ],
         "files": {kind: str((folder / name).absolute()) for kind, name in FILES.items()},
     }
-    with ExitStack() as outputs:
-        partial = {kind: outputs.enter_context(atomic_output(folder / name)) for kind, name in FILES.items()}
-        write_plot(partial["plot"], world.scene, log)
-        write_video(partial["video"], world, log)
-        partial["summary"].write_text(json.dumps(summary, indent=2) + "\n")
+    video, plot = partial(write_video, world=world, log=log), partial(write_plot, scene=world.scene, log=log)
+    write_folder(folder, {FILES["plot"]: plot, FILES["video"]: video, FILES["summary"]: summary})
     return summary

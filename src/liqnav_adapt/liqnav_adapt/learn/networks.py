@@ -9,7 +9,9 @@ from liqnav_core.geometry import Floats
 
 
 class Actor(Perceptron):
-    def __init__(self, observation_size: int, outputs: int, settings: Hyperparameters, rng: np.random.Generator) -> None:
+    def __init__(
+        self, observation_size: int, outputs: int, settings: Hyperparameters, rng: np.random.Generator
+    ) -> None:
         super().__init__((observation_size, *settings.actor_layers, outputs), rng, settings.odd_actor)
         self.input_scale = np.array(settings.input_scale or (1,) * observation_size, np.float32)
 
@@ -25,7 +27,12 @@ class Critic(Perceptron):
     """Q times (1 − γ), which lies in [0, 1] when rewards do. A bounded critic ends in a sigmoid."""
 
     def __init__(
-        self, observation_size: int, action_size: int, bounded: bool, settings: Hyperparameters, rng: np.random.Generator
+        self,
+        observation_size: int,
+        action_size: int,
+        bounded: bool,
+        settings: Hyperparameters,
+        rng: np.random.Generator,
     ) -> None:
         super().__init__((observation_size + action_size, *settings.critic_layers, 1), rng)
         scale = (settings.input_scale or (1,) * observation_size) + (settings.action_scale,) * action_size

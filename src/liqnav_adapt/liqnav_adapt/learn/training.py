@@ -8,10 +8,10 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from liqnav_adapt.learn.experience import transitions
-from liqnav_adapt.learn.hyperparameters import Hyperparameters
 from liqnav_adapt.learn.agent import Agent
 from liqnav_adapt.learn.algorithms import ALGORITHMS
+from liqnav_adapt.learn.experience import transitions
+from liqnav_adapt.learn.hyperparameters import Hyperparameters
 from liqnav_adapt.learn.rollout import Environment, Rollout
 from liqnav_core.errors import InputError
 
@@ -66,7 +66,9 @@ def evaluate(agent: Agent, environment: gymnasium.Env[Any, Any], episodes: int =
 
 def _check_spaces(agent: Agent, rollout: Rollout) -> None:
     if rollout.observation_size != agent.observation_size:
-        raise InputError(f"the agent observes {agent.observation_size} values, and this environment {rollout.observation_size}")
+        raise InputError(
+            f"the agent observes {agent.observation_size} values, and this environment {rollout.observation_size}"
+        )
     if not (np.array_equal(rollout.low, agent.low) and np.array_equal(rollout.high, agent.high)):
         raise InputError(
             f"the agent's actions run from {agent.low} to {agent.high}, and this environment's from {rollout.low} to "

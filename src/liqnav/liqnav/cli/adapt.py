@@ -1,0 +1,96 @@
+"""liqnav adapt"""
+
+import logging
+import time
+from argparse import Namespace
+from pathlib import Path
+
+from liqnav.cli.result import Result
+from liqnav.progress import progress_bar
+from liqnav.rates.adaptation import Step, adapt_in_simulation, load_gap
+from liqnav.rates.recorded_sticks import read_sticks
+from liqnav.rates.trials import compare, tuned_pid
+from liqnav.reports.folder import check_folder, write_folder
+from liqnav.reports.rate_plots import flights_figure, progress_figure
+from liqnav.reports.tables import markdown_table, rate_cells
+from liqnav_adapt.controller import SHIPPED_CONTROLLER, RateController
+from liqnav_adapt.plant import RatePlant
+from liqnav_adapt.settings import AdaptSettings, adapt_settings
+from liqnav_adapt.sticks import GENTLE
+from liqnav_core.errors import InputError
+from liqnav_core.gap import Gap
+from liqnav_core.settings import override
+from liqnav_sim.vehicle.bullet_plant import BulletPlant
+
+SUMMARY_VERSION = 1
+FILES = {"controller": "controller.npz", "flights": "flights.png", "steps": "steps.png", "summary": "summary.json"}
+CHECKPOINT = "checkpoint.npz"
+
+logger = logging.getLogger(__name__)
+
+
+def run(arguments: Namespace) -> Result:
+    started, out, source = time.monotonic(), arguments.out, arguments.controller or SHIPPED_CONTROLLER
+    settings = adapt_settings(arguments.method, *filter(None, [arguments.config]))
+    settings = override(settings, {"steps": arguments.steps}, "options")
+    before, gap = RateController.load(source), load_gap(*filter(None, [arguments.gap]))
+    target = BulletPlant(before.airframe, gap)
+    sticks = read_sticks(arguments.sticks) if arguments.sticks else None
+    check_folder(out, [*FILES.values(), CHECKPOINT])
+    if source.resolve() == (out / FILES["controller"]).resolve():
+        raise InputError(f"{source}: the adapted controller would replace it; choose another --out")
+
+    steps = naive_steps = _adapt(arguments.method, before, gap, settings, arguments, out / CHECKPOINT)
+    if arguments.method != "naive":
+        flying = settings.model_dump(include={"steps", "transitions", "exploration"})
+        naive_steps = _adapt("naive", before, gap, override(adapt_settings("naive"), flying), arguments)
+    after, fit = steps[-1].incumbent, steps[-1].fit
+    pid = tuned_pid(RatePlant(before.airframe, gap), GENTLE, arguments.pid_generations)
+    naive = naive_steps[-1].incumbent
+    trials = compare(target, {"before": before, "after": after, "naive": naive, "pid": pid}, arguments.flights, sticks)
+
+    records = {arguments.method: [step.record() for step in steps], "naive": [step.record() for step in naive_steps]}
+    summary = {
+        "version": SUMMARY_VERSION,
+        "airframe": before.airframe.name,
+        "method": arguments.method,
+        "seed": arguments.seed,
+        **{name: trial.measures for name, trial in trials.items()},
+        "steps": records[arguments.method],
+        "settings": settings.model_dump(mode="json"),
+        "gap": gap.model_dump(mode="json"),
+        "fitted_gap": fit.gap.model_dump(mode="json") if fit else None,
+        "pid_gains": pid.table(),
+        "seconds": time.monotonic() - started,
+        "files": {kind: str((out / name).absolute()) for kind, name in FILES.items()},
+    }
+    curves = progress_figure(summary["before"], summary["pid"], {name: [run] for name, run in records.items()})
+    write_folder(out, dict(zip(FILES.values(), (after.save, flights_figure(trials), curves, summary), strict=True)))
+    (out / CHECKPOINT).unlink(missing_ok=True)
+
+    table = markdown_table([{"Controller": name} | rate_cells(trial.measures) for name, trial in trials.items()])
+    accepted = sum(step.objection is None for step in steps)
+    return Result(
+        summary, f"{table}\n{accepted} of {len(steps)} candidates flew; the controller and plots are in {out}"
+    )
+
+
+def _adapt(
+    method: str,
+    controller: RateController,
+    gap: Gap,
+    settings: AdaptSettings,
+    arguments: Namespace,
+    checkpoint: Path | None = None,
+) -> list[Step]:
+    steps: list[Step] = []
+    with progress_bar(f"adapting ({method})", settings.steps, "step") as progress:
+        for step in adapt_in_simulation(controller, gap, settings, arguments.seed, arguments.flights):
+            if checkpoint and step.objection is None:
+                step.incumbent.save(checkpoint)
+            steps.append(step)
+            progress.set_postfix_str(f"MAE {step.score.mae:.2f}°/s", refresh=False)
+            progress.update()
+    if all(step.objection for step in steps):
+        logger.warning("no %s candidate flew; the last because %s", method, steps[-1].objection)
+    return steps

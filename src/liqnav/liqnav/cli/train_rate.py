@@ -1,0 +1,50 @@
+"""liqnav train-rate"""
+
+import time
+from argparse import Namespace
+
+from liqnav.cli.result import Result
+from liqnav.rates.recorded_sticks import read_sticks
+from liqnav.rates.training import train_into
+from liqnav.rates.trials import TRIAL_SEED, compare, tuned_pid
+from liqnav.reports.folder import write_folder
+from liqnav.reports.rate_plots import flights_figure
+from liqnav.reports.tables import markdown_table, rate_cells
+from liqnav_adapt.flight import Controller
+from liqnav_adapt.measures import mean_reward
+from liqnav_adapt.plant import RatePlant
+from liqnav_adapt.rate_training import load_rate_recipe
+from liqnav_adapt.sticks import TRAINING
+from liqnav_core.errors import InputError
+from liqnav_core.files import check_writable
+from liqnav_core.settings import override
+from liqnav_sim.vehicle.airframe import load_airframe
+
+REWARD_FLIGHTS = 4  # for each flight of a trial
+
+
+def run(arguments: Namespace) -> Result:
+    out, airframe = arguments.out, load_airframe(arguments.airframe)
+    recipe = override(load_rate_recipe(*filter(None, [arguments.config])), {"steps": arguments.steps}, "options")
+    sticks = read_sticks(arguments.sticks) if arguments.sticks else None
+    if out.suffix != ".npz":
+        raise InputError(f"{out}: a rate controller's name must end in .npz")
+    check_writable(plot := out.with_suffix(".png"))
+
+    started = time.monotonic()
+    learned = train_into(out, airframe, recipe, arguments.seed, arguments.restart)
+    seconds, plant = time.monotonic() - started, RatePlant(airframe)
+    pid = tuned_pid(plant, TRAINING, arguments.pid_generations)
+    controllers: dict[str, Controller] = {"learned": learned, "pid": pid}
+    trials = compare(plant, controllers, arguments.flights, sticks)
+    write_folder(plot.parent, {plot.name: flights_figure(trials)})
+    scores = {
+        name: {"reward": mean_reward(plant, controller, REWARD_FLIGHTS * arguments.flights, TRIAL_SEED)}
+        | trials[name].measures
+        for name, controller in controllers.items()
+    }
+    data = {"controller": str(out.absolute()), "plot": str(plot.absolute()), "seed": arguments.seed, "seconds": seconds}
+    table = markdown_table([{"Controller": name} | rate_cells(measures) for name, measures in scores.items()])
+    return Result(
+        data | scores | {"pid_gains": pid.table()}, f"{table}\ntrained in {seconds:.0f} s; wrote {out} and {plot}"
+    )

@@ -1,0 +1,53 @@
+"""Adapts a controller to a simulated vehicle, of which the adapter is told nothing but its telemetry."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from liqnav.rates.trials import FLIGHTS, TRIAL_SEED
+from liqnav_adapt.adapter import Adapter
+from liqnav_adapt.controller import RateController
+from liqnav_adapt.flight import fly
+from liqnav_adapt.identify import Fit
+from liqnav_adapt.loop import hover_throttle
+from liqnav_adapt.measures import Score, measure
+from liqnav_adapt.plant import RatePlant
+from liqnav_adapt.settings import AdaptSettings
+from liqnav_adapt.sticks import GENTLE, draw_sticks
+from liqnav_adapt.telemetry import SETTLE_TICKS, Telemetry
+from liqnav_core.gap import Gap
+from liqnav_core.settings import load_settings
+from liqnav_sim.vehicle.bullet_plant import BulletPlant
+
+DEFAULT_GAP = Path(__file__).parents[1] / "config" / "gap.yaml"
+
+
+class Step(NamedTuple):
+    incumbent: RateController  # after this step
+    objection: str | None  # why the candidate did not fly
+    fit: Fit | None
+    score: Score  # the incumbent's on the target; the adapter never sees it
+
+    def record(self) -> dict[str, Any]:
+        return {"accepted": self.objection is None, "objection": self.objection, **self.score._asdict()}
+
+
+def load_gap(*changes: Path) -> Gap:
+    return load_settings(Gap, DEFAULT_GAP, *changes)
+
+
+def adapt_in_simulation(
+    controller: RateController, gap: Gap, settings: AdaptSettings, seed: int, flights: int = FLIGHTS
+) -> Iterator[Step]:
+    """The vehicle flies in PyBullet. Each step is scored on the rate plant, which agrees with it and is far quicker."""
+    airframe, rng = controller.airframe, np.random.default_rng([seed, 1])
+    vehicle, twin = BulletPlant(airframe, gap), RatePlant(airframe, gap)
+    adapter = Adapter(controller, settings, seed)
+    for _ in range(settings.steps):
+        sticks = draw_sticks(SETTLE_TICKS + settings.transitions + 1, [GENTLE], rng)
+        flight = fly(vehicle, adapter.incumbent, sticks, int(rng.integers(2**32)), settings.exploration)
+        outcome = adapter.step(Telemetry.of_flight(flight, hover_throttle(airframe)))
+        score = measure(twin, adapter.incumbent, flights, TRIAL_SEED)
+        yield Step(adapter.incumbent, outcome.objection, adapter.fit, score)

@@ -1,0 +1,40 @@
+"""Controllers side by side, on the same sticks and noise."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from liqnav.progress import progress_bar
+from liqnav.rates.recorded_sticks import RecordedSticks
+from liqnav_adapt.flight import Controller, Flight
+from liqnav_adapt.measures import fly_trial, score
+from liqnav_adapt.pid import GENERATIONS, Pid, tune_pid
+from liqnav_adapt.plant import Plant
+
+FLIGHTS = 32  # for each kind of stick
+TRIAL_SEED = 2**32  # past every seed that training or adaptation can be given
+
+
+class Trial(NamedTuple):
+    measures: dict[str, float]
+    gentle: Flight
+    aggressive: Flight
+
+
+def compare(
+    plant: Plant, controllers: Mapping[str, Controller], flights: int = FLIGHTS, sticks: RecordedSticks | None = None
+) -> dict[str, Trial]:
+    trials = {}
+    with progress_bar("measuring", len(controllers), "controller") as progress:
+        for name, controller in controllers.items():
+            gentle, aggressive = fly_trial(plant, controller, flights, TRIAL_SEED)
+            measures = score(gentle, aggressive, plant.airframe.motor)._asdict()
+            if sticks:
+                measures["mae_recorded"] = sticks.mean_absolute_error(plant, controller, TRIAL_SEED)
+            trials[name] = Trial(measures, gentle, aggressive)
+            progress.update()
+    return trials
+
+
+def tuned_pid(plant: Plant, amplitude: float, generations: int = GENERATIONS) -> Pid:
+    with progress_bar("tuning a PID", generations, "generation") as progress:
+        return tune_pid(plant, amplitude, generations, watch=progress.update)
