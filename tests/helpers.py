@@ -14,6 +14,8 @@ from liqnav_sim.splats.harmonics import BAND_0
 
 ROOT = Path(__file__).resolve().parents[1]
 LIQNAV = Path(sys.executable).with_name("liqnav")
+BRIEF_TRIAL = ("--flights", "2", "--pid-generations", "1")
+BRIEF_ADAPTATION = ("--steps", "2", *BRIEF_TRIAL)
 
 
 def liqnav(*arguments, **options):

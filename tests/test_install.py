@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from helpers import ROOT
+from helpers import BRIEF_ADAPTATION, ROOT
 
 sys.path.insert(0, str(ROOT / "tools"))
 import prerequisites
@@ -36,7 +36,7 @@ def test_a_platform_without_ros_wheels_is_told_the_other_ways(monkeypatch, syste
     assert "Install ROS 2 Humble or later" in prerequisites.missing_prerequisite(system_ros=False)
 
 
-def test_the_wheel_flies_outside_the_checkout_with_no_torch_and_no_ros(tmp_path):
+def test_the_wheel_flies_and_adapts_outside_the_checkout_with_no_torch_and_no_ros(tmp_path):
     ros_variables = ("PYTHONPATH", "AMENT_PREFIX_PATH", "LD_LIBRARY_PATH")
     environment = {key: value for key, value in os.environ.items() if key not in ros_variables}
 
@@ -53,3 +53,5 @@ def test_the_wheel_flies_outside_the_checkout_with_no_torch_and_no_ros(tmp_path)
     summary = json.loads(run("env/bin/liqnav", "fly", "--targets", "1", "--json"))
     assert summary["passed"] == 1
     assert summary["policy"].startswith(str(tmp_path))
+    adapted = json.loads(run("env/bin/liqnav", "adapt", *BRIEF_ADAPTATION, "--json"))
+    assert adapted["after"]["mae"] < adapted["before"]["mae"]
