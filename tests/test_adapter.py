@@ -87,7 +87,8 @@ def test_a_trimmed_network_holds_unequal_motors_level_with_no_error():
     trim = find_trim(RACER, GAP)
     assert SHIPPED.network().trimmed(trim)(steady_observation(trim)) == pytest.approx(trim, abs=1e-5)
     thrusts = RACER.motor.speed_share(mix(trim, THROTTLE)) ** 2 * GAP.motor_gains
-    assert np.ptp(trim) > 0.005 and np.ptp(thrusts) < 1e-3 * thrusts.mean()
+    assert np.ptp(trim) > 0.005
+    assert np.ptp(thrusts) < 1e-3 * thrusts.mean()
 
 
 @pytest.mark.parametrize("gap", [NO_GAP, GAP], ids=["source", "target"])
@@ -160,7 +161,8 @@ def test_bad_telemetry_costs_only_its_candidate(telemetry, method, spoil, cause)
 def test_telemetry_that_no_plant_explains_is_not_learned_from(telemetry):
     adapter = brief_adapter()
     outcome = adapter.step(telemetry._replace(gyro=telemetry.gyro * [1, -1, 1]))
-    assert "the fitted plant misses" in outcome.objection and adapter.incumbent is SHIPPED
+    assert "the fitted plant misses" in outcome.objection
+    assert adapter.incumbent is SHIPPED
     adapter.step(telemetry)
     assert adapter.fit.gap.delay == pytest.approx(GAP.delay, abs=0.001)
 
@@ -168,14 +170,16 @@ def test_telemetry_that_no_plant_explains_is_not_learned_from(telemetry):
 def test_a_diverged_learner_starts_again_from_the_incumbent(telemetry):
     adapter = brief_adapter("paper")
     adapter._learner.target.critics[0].weights[0] = np.nan
-    assert "diverged" in adapter.step(telemetry).objection and adapter.incumbent is SHIPPED
+    assert "diverged" in adapter.step(telemetry).objection
+    assert adapter.incumbent is SHIPPED
     assert adapter.step(telemetry).objection is None
 
 
 def test_a_reckless_learner_flies_only_without_the_gate():
     flight = Telemetry.of_flight(explore(NO_GAP), THROTTLE)
     gated, ungated = (brief_adapter(actor_rate=0.3, gate=gate) for gate in (True, False))
-    assert "MAE on the fitted plant" in gated.step(flight).objection and gated.incumbent is SHIPPED
+    assert "MAE on the fitted plant" in gated.step(flight).objection
+    assert gated.incumbent is SHIPPED
     assert ungated.step(flight).objection is None
     assert measure(RatePlant(RACER), ungated.incumbent, 4, 0).mae > 10
 
@@ -194,4 +198,5 @@ def test_a_few_steps_cross_the_gap_and_the_result_can_be_stored(tmp_path):
     last.incumbent.save(tmp_path / "adapted.npz")
     after = measure(RatePlant(RACER, GAP), RateController.load(tmp_path / "adapted.npz"), 8, 0)
     assert after == measure(RatePlant(RACER, GAP), last.incumbent, 8, 0)
-    assert after.mae < 0.1 * before.mae and all(np.less(after, before))
+    assert after.mae < 0.1 * before.mae
+    assert all(np.less(after, before))

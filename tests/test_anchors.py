@@ -33,25 +33,31 @@ def test_an_anchor_keeps_what_naive_tuning_forgets(algorithm):
     source, target = (
         [evaluate(a, Aim(**d)) / Aim.STEPS for a in (original, naive, anchored)] for d in (SOURCE, TARGET)
     )
-    assert source[0] > 0.97 and target[0] < 0.9
-    assert source[1] < 0.9 and target[1] > 0.97
-    assert source[2] > 0.97 and target[2] > 0.97
+    assert source[0] > 0.97
+    assert target[0] < 0.9
+    assert source[1] < 0.9
+    assert target[1] > 0.97
+    assert source[2] > 0.97
+    assert target[2] > 0.97
 
 
 def test_the_weight_sets_the_compromise_between_domains_that_look_alike():
     original = train(Aim(place=0, goal=7), 1500, QUICK)
     actions = [fine_tune(original, Aim(place=0, goal=3), 1500, weight).act(np.zeros(2))[0] for weight in (0, 0.3, 1, 3)]
     assert actions == sorted(actions)
-    assert actions[0] == pytest.approx(3, abs=0.5) and actions[2] == pytest.approx(5, abs=0.5)
+    assert actions[0] == pytest.approx(3, abs=0.5)
+    assert actions[2] == pytest.approx(5, abs=0.5)
 
 
 def test_the_anchor_goes_on_learning_from_source_data_alone(agent):
     before = agent.source.buffer.rows(), agent.actor.weights.copy()
     tuned = fine_tune(agent, Aim(**TARGET), 300)
-    assert np.array_equal(tuned.source.buffer.rows(), before[0]) and set(before[0][:, 0]) == {0}
+    assert np.array_equal(tuned.source.buffer.rows(), before[0])
+    assert set(before[0][:, 0]) == {0}
     assert set(tuned.target.buffer.rows()[:, 0]) == {1}
     assert not np.array_equal(tuned.source.critics[0].weights, agent.source.critics[0].weights)
-    assert agent.target is None and np.array_equal(agent.actor.weights, before[1])
+    assert agent.target is None
+    assert np.array_equal(agent.actor.weights, before[1])
 
     def anchor_after_learning_on(goal):
         copy = fine_tune(agent, Aim(place=1, goal=goal), QUICK.warm_up)
@@ -59,7 +65,8 @@ def test_the_anchor_goes_on_learning_from_source_data_alone(agent):
         return copy.source.critics[0].weights, copy.target.critics[0].weights
 
     (anchor, critic), (other_anchor, other_critic) = map(anchor_after_learning_on, (3, 8))
-    assert np.array_equal(anchor, other_anchor) and not np.array_equal(critic, other_critic)
+    assert np.array_equal(anchor, other_anchor)
+    assert not np.array_equal(critic, other_critic)
 
 
 def test_values_are_normalised_to_the_mean_reward():
@@ -70,7 +77,8 @@ def test_values_are_normalised_to_the_mean_reward():
 
 def test_a_seed_fixes_the_agent(agent):
     again, other = (train(Aim(**SOURCE), 400, QUICK, seed).actor.weights for seed in (0, 1))
-    assert np.array_equal(again, agent.actor.weights) and not np.array_equal(other, again)
+    assert np.array_equal(again, agent.actor.weights)
+    assert not np.array_equal(other, again)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -21,7 +21,9 @@ def test_an_experiment_gives_a_table_and_a_plot(tmp_path, name, rows, runs):
     done = liqnav("experiment", name, "--seeds", 1, "--effort", 0.02, "--out", tmp_path)
     assert done.returncode == 0, done.stderr
     table = (tmp_path / name / "table.md").read_text()
-    assert table in done.stdout and "Seeds: 1, at 0.02 of the full effort" in table and "nan" not in table
+    assert table in done.stdout
+    assert "Seeds: 1, at 0.02 of the full effort" in table
+    assert "nan" not in table
     assert sum(line.startswith("|") for line in table.splitlines()) == 2 + rows
     assert len(json.loads((tmp_path / name / "summary.json").read_text())["runs"]) == runs
     assert cv2.imread(str(tmp_path / name / "plot.png")).std() > 10
@@ -37,7 +39,8 @@ def test_a_study_repeats_no_finished_run(tmp_path):
     Study(tmp_path, range(1), 1).run(square, [{"seed": 2}])
     runs = Study(tmp_path, range(1), 1).run(square, [{"seed": 3}, {"seed": 2}])
     Study(tmp_path, range(1), 1, effort=0.5).run(square, [{"seed": 2}])
-    assert [run["square"] for run in runs] == [9, 4] and calls == [2, 3, 2]
+    assert [run["square"] for run in runs] == [9, 4]
+    assert calls == [2, 3, 2]
 
 
 def test_the_ablations_additions_lead_from_the_papers_method_to_the_safe_one():
@@ -58,7 +61,8 @@ def test_the_reachers_target_domain_has_only_near_goals():
     reacher = tasks.TRANSFER["reacher"]
     environments = reacher.source(1), reacher.target(1)
     source, target = ([np.hypot(*own.reset(seed=seed)[0][4:6]) for seed in range(40)] for own in environments)
-    assert max(target) <= 0.1 and max(source) > 0.18
+    assert max(target) <= 0.1
+    assert max(source) > 0.18
 
 
 def test_spread_is_the_samples_standard_deviation():

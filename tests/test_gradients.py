@@ -104,7 +104,9 @@ def assert_is_gradient(gradient, objective, twin):
 @pytest.mark.parametrize("weight", [0, 1, 0.3])
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize(
-    "choice", [{"algorithm": name} for name in ALGORITHMS] + [{"composition": "linear"}], ids=lambda c: [*c.values()][0]
+    "choice",
+    [{"algorithm": name} for name in ALGORITHMS] + [{"composition": "linear"}],
+    ids=lambda c: next(iter(c.values())),
 )
 def test_an_actor_climbs_its_algorithms_objective(choice, design, weight):
     agent, batches = random_agent(weight, **choice, **DESIGNS[design])

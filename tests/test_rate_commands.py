@@ -37,7 +37,8 @@ def test_adapt_reports_before_and_after_with_plots(tmp_path):
     assert json.loads((out / "summary.json").read_text()) == summary
     for measure in ("mae", "mae_aggressive", "mae_recorded", "smoothness", "power"):
         assert summary["after"][measure] < summary["before"][measure], measure
-        assert summary["naive"][measure] > 0 and summary["pid"][measure] > 0
+        assert summary["naive"][measure] > 0
+        assert summary["pid"][measure] > 0
     assert summary["fitted_gap"]["delay"] == pytest.approx(0.01, abs=0.001)
     assert len(RateController.load(out / "controller.npz").agent.target.buffer) > 0
     assert all(cv2.imread(str(out / name)).std() > 10 for name in ("flights.png", "steps.png"))
@@ -71,7 +72,8 @@ def test_a_users_own_hexacopter_is_trained_and_adapted(tmp_path):
     (tmp_path / "gap.yaml").write_text("motor_gains: [1, 0.92, 1.05, 1, 1, 0.95]\n")
     options = "--controller", "six.npz", "--gap", "gap.yaml", "--json"
     summary = succeeded(liqnav("adapt", *options, *BRIEF_ADAPTATION, cwd=tmp_path))
-    assert summary["airframe"] == "Six" and summary["after"]["mae"] < summary["before"]["mae"]
+    assert summary["airframe"] == "Six"
+    assert summary["after"]["mae"] < summary["before"]["mae"]
 
 
 def test_interrupted_training_resumes_unless_it_was_another_run(tmp_path, monkeypatch):
@@ -119,5 +121,7 @@ def test_a_mistake_is_refused_before_any_work_and_changes_no_file(tmp_path, argu
     save(train(Aim(0, 7), 10, QUICK), tmp_path / "agent.npz")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     done = liqnav(*arguments, cwd=tmp_path)
-    assert done.returncode == 2 and cause in done.stderr and "Traceback" not in done.stderr
+    assert done.returncode == 2
+    assert cause in done.stderr
+    assert "Traceback" not in done.stderr
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before

@@ -69,7 +69,8 @@ def test_the_mixer_keeps_differences_between_rotors_and_stays_in_range():
     rng = np.random.default_rng(0)
     actions, throttle = rng.uniform(-1, 1, (500, 4)), rng.random((500, 1))
     commands = mix(actions, throttle)
-    assert commands.min() >= 0 and commands.max() <= 1
+    assert commands.min() >= 0
+    assert commands.max() <= 1
     assert np.allclose(np.diff(commands), np.diff(actions) / 2)
     assert np.allclose(mix(np.full((500, 4), 0.4), throttle), throttle)
 
