@@ -82,7 +82,10 @@ _PENDULUM = Hyperparameters(
     input_scale=(1, 2, 0.4), lookahead=3, updates_per_step=0.3, critic_rate=3e-3, exploration=0.3
 )
 
-LEAN = Task(partial(Pendulum, lean_deg=LEAN_DEG), partial(Pendulum, lean_deg=-LEAN_DEG), 20_000, 15_000, 150, _PENDULUM)
+LEAN = Task(
+    partial(Pendulum, lean_deg=LEAN_DEG), partial(Pendulum, lean_deg=-LEAN_DEG), 60_000, 25_000, 150,
+    _PENDULUM.model_copy(update={"discount": 0.98, "updates_per_step": 0.4, "exploration": 0.5}),
+)  # fmt: skip
 
 TRANSFER = {
     "pendulum": Task(partial(Pendulum, gravity=13), partial(Pendulum, gravity=4), 35_000, 25_000, 200, _PENDULUM),
