@@ -15,7 +15,7 @@ from liqnav_adapt.settings import adapt_settings
 
 @pytest.mark.parametrize(
     ("name", "rows", "runs"),
-    [("lean", 9, 3), ("transfer", 9, 3), ("composition", 6, 6), ("algorithms", 5, 10), ("adaptation", 12, 12)],
+    [("lean", 12, 3), ("transfer", 9, 3), ("composition", 6, 6), ("algorithms", 5, 10), ("adaptation", 12, 12)],
 )
 def test_an_experiment_gives_a_table_and_a_plot(tmp_path, name, rows, runs):
     done = liqnav("experiment", name, "--seeds", 1, "--effort", 0.02, "--out", tmp_path)
