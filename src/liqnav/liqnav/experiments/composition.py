@@ -25,6 +25,6 @@ def run(study: Study) -> Findings:
         own, axes = having(runs, **kind), panels[kind["threshold"]]
         plot_curves(axes, own, str(kind["composition"]))
         axes.set_title(f"smoothness thresholds {kind['threshold']}")
-        axes.legend(loc="lower right")
         rows.append({"Threshold": str(kind["threshold"]), "Composition": str(kind["composition"])} | rate_cells(*own))
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
     return Findings(runs, markdown_table(rows), figure)
