@@ -40,4 +40,4 @@ lock:
 		pyproject.toml requirements/colcon.txt requirements/ros.txt
 
 clean:
-	rm -rf .venv build install log src/liqnav_sim/liqnav_sim/render/_kernel.so
+	rm -rf .venv build install log src/liqnav_sim/liqnav_sim/render/_kernel.so firmware/liqnav_firmware/_host.so

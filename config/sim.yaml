@@ -15,3 +15,9 @@ simulator:
     red: [0.9, 0.08, 0.08]   # the targets' RGB
     blue: [0.08, 0.15, 0.9]
     threads: 0               # for rendering; 0 takes one for each core, up to four
+    rate_loop: pid           # or firmware: the C flight controller, at 720 Hz. The keys below are for that
+    gap: none                # how the vehicle differs from its airframe: none, default, or a file like gap.yaml
+    port: ""                 # the node makes this path, which opens like a serial port
+    key: ""                  # the key file; empty takes yours, and makes it if need be
+    baud: 115200
+    loss: 0.0                # the share of bytes that are dropped, flipped or repeated

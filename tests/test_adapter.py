@@ -5,7 +5,7 @@ import copy
 import numpy as np
 import pytest
 
-from liqnav.rates.adaptation import adapt_in_simulation, load_gap
+from liqnav.rates.adaptation import adapt_in_simulation
 from liqnav_adapt.adapter import Adapter
 from liqnav_adapt.controller import RateController
 from liqnav_adapt.flight import fly
@@ -28,6 +28,7 @@ from liqnav_core.gap import Gap
 from liqnav_core.settings import override
 from liqnav_sim.vehicle.airframe import load_airframe
 from liqnav_sim.vehicle.bullet_plant import BulletPlant
+from liqnav_sim.vehicle.gap import load_gap
 
 RACER, GAP, SHIPPED = load_airframe("racer"), load_gap(), RateController.load()
 THROTTLE = hover_throttle(RACER)

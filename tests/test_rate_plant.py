@@ -4,7 +4,6 @@ import gymnasium.utils.env_checker
 import numpy as np
 import pytest
 
-from liqnav.rates.adaptation import load_gap
 from liqnav_adapt.controller import RateController
 from liqnav_adapt.environment import RateEnv, VectorRateEnv
 from liqnav_adapt.flight import fly
@@ -16,6 +15,7 @@ from liqnav_adapt.sticks import GENTLE, TRAINING, draw_sticks
 from liqnav_core.gap import RATE_LOOP_HZ, DelayLine, Gap
 from liqnav_sim.vehicle.airframe import load_airframe
 from liqnav_sim.vehicle.bullet_plant import BulletPlant
+from liqnav_sim.vehicle.gap import load_gap
 
 RACER = load_airframe("racer")
 

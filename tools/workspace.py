@@ -2,6 +2,7 @@
 
 workspace.py flight       what flying needs
 workspace.py everything   that, and what training and the tests need
+workspace.py tensorflow   all that, and TensorFlow for the Keras example
 """
 
 from __future__ import annotations
@@ -93,7 +94,8 @@ def install_flight(ros: str) -> None:
 
 def build_workspace(ros: str) -> None:
     underlay = VENV / "local_setup.bash" if ros == "wheels" else Path(ros, "local_setup.bash")
-    script = 'source "$1" && source .venv/bin/activate && python -m colcon build --base-paths src --symlink-install'
+    colcon = "python -m colcon build --base-paths src firmware --symlink-install"
+    script = f'source "$1" && source .venv/bin/activate && {colcon}'
     run("bash", "-c", script, "bash", underlay)
     # The liqnav command finds the workspace through this, so it works with nothing sourced.
     link = VENV / "liqnav-workspace"
@@ -122,14 +124,21 @@ def main(extent: str) -> None:
         "src/*/CMakeLists.txt",
         "src/*/msg/*",
         "src/**/kernel/*.*",
+        "firmware/*.*",
+        "firmware/core/*",
+        "firmware/ports/host/*.*",
         "colcon.meta",
     )
     step(".venv/flight.stamp", "installing Python packages and ROS 2", packages, lambda: install_flight(ros))
     sources = [path for pattern in built for path in ROOT.glob(pattern)]
     step("install/workspace.stamp", "building with colcon", packages + sources, lambda: build_workspace(ros))
-    if extent == "everything":
+    if extent != "flight":
         label = "installing what training, the experiments and the tests need"
         step(".venv/everything.stamp", label, packages, lambda: pip_install(ros, "-e", ".[train,experiments,dev]"))
+    if extent == "tensorflow":
+        step(
+            ".venv/tensorflow.stamp", "installing TensorFlow", packages, lambda: pip_install(ros, "-e", ".[tensorflow]")
+        )
 
 
 if __name__ == "__main__":

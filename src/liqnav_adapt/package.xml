@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <exec_depend>liqnav_core</exec_depend>
+  <exec_depend>liqnav_firmware</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
 
   <export>

@@ -11,6 +11,7 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>liqnav_core</exec_depend>
+  <exec_depend>liqnav_firmware</exec_depend>
   <exec_depend>liqnav_msgs</exec_depend>
   <exec_depend>liqnav_policy</exec_depend>
   <exec_depend>nav_msgs</exec_depend>

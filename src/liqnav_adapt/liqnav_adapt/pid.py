@@ -12,6 +12,7 @@ from liqnav_adapt.measures import LEAD_IN
 from liqnav_adapt.plant import NO_GAP, Dynamics, Plant
 from liqnav_adapt.sticks import draw_sticks
 from liqnav_core.airframe import Airframe
+from liqnav_core.fallback import axis_directions
 from liqnav_core.gap import RATE_LOOP_HZ
 from liqnav_core.geometry import Floats
 
@@ -29,7 +30,7 @@ class Pid:
 
     def start(self) -> Policy:
         proportional, integral, derivative, feed_forward, lag = np.moveaxis(self.gains, -2, 0)
-        to_rotors, rotors = _directions(self.airframe), len(self.airframe.rotors)
+        to_rotors, rotors = axis_directions(self.airframe), len(self.airframe.rotors)
         summed = smooth_change = np.zeros(3)
 
         def act(observations: Floats) -> Floats:
@@ -49,15 +50,9 @@ class Pid:
         return dict(zip(TERMS, self.gains.tolist(), strict=True))
 
 
-def _directions(airframe: Airframe) -> Floats:
-    """[3, rotors]: the actions that turn the vehicle about one axis alone."""
-    directions = np.linalg.pinv(airframe.allocation())[:, 1:].T
-    return directions / np.abs(directions).max(axis=1, keepdims=True)
-
-
 def _first_guess(airframe: Airframe) -> Floats:
     nudge, bandwidth = 0.01, 40 / RATE_LOOP_HZ
-    speeds = airframe.motor.speed_share(mix(nudge * _directions(airframe), hover_throttle(airframe)))
+    speeds = airframe.motor.speed_share(mix(nudge * axis_directions(airframe), hover_throttle(airframe)))
     authority = Dynamics(airframe, NO_GAP).rate_change(speeds, np.zeros((3, 3))).diagonal() / nudge
     derivative = 2 * bandwidth * airframe.motor.lag * RATE_LOOP_HZ / authority
     proportional = derivative * bandwidth

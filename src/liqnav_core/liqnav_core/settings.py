@@ -13,6 +13,7 @@ MAX_SETTINGS_BYTES = 1 << 20
 
 Version1 = Annotated[int, Field(ge=1, le=1)]
 FrameRate = Annotated[float, Field(ge=0.5, le=60)]
+Baud = Annotated[int, Field(ge=9600, le=921_600)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from liqnav_core.settings import FrameRate, Seed, Settings, load_settings, override
+from liqnav_core.settings import Baud, FrameRate, Seed, Settings, load_settings, override
 from liqnav_sim.render.cpu import MAX_THREADS
 from liqnav_sim.scenes.targets import TargetShape
 
@@ -31,6 +31,20 @@ class SimSettings(Settings):
     red: tuple[Level, Level, Level]
     blue: tuple[Level, Level, Level]
     threads: int = Field(ge=0, le=MAX_THREADS)
+    rate_loop: Literal["pid", "firmware"]
+    gap: str = Field(min_length=1)
+    port: str
+    key: str
+    baud: Baud
+    loss: float = Field(ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _firmware_has_what_it_needs(self) -> "SimSettings":
+        if self.rate_loop != "firmware" and (self.gap != "none" or self.port):
+            raise ValueError("gap and port need rate_loop: firmware")
+        if self.port and self.lockstep:
+            raise ValueError("port: a serial line runs in real time, so it cannot be used in lockstep")
+        return self
 
     @property
     def target_count(self) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 
 from liqnav_core.camera import POLICY_CAMERA, Camera
 from liqnav_core.errors import InputError
+from liqnav_core.gap import RATE_LOOP_HZ
 from liqnav_core.geometry import Command, Pose
 from liqnav_sim.course import Course, Target
 from liqnav_sim.render.cpu import CpuRenderer, SplatObject
@@ -18,6 +19,8 @@ from liqnav_sim.task import Hike
 from liqnav_sim.timing import TICK_RATE, irregular_frame_ticks, steady_frame_ticks
 from liqnav_sim.vehicle.airframe import load_airframe
 from liqnav_sim.vehicle.control import RateLoop, VelocityLoop
+from liqnav_sim.vehicle.firmware_vehicle import FirmwareVehicle
+from liqnav_sim.vehicle.gap import named_gap
 from liqnav_sim.vehicle.physics import Multirotor
 from liqnav_sim.vehicle.state import Axes, VehicleState
 
@@ -26,7 +29,9 @@ class World:
     def __init__(self, settings: SimSettings, scene: Scene | None = None) -> None:
         self.settings = settings
         self.camera = POLICY_CAMERA
-        self.vehicle = Multirotor(load_airframe(settings.airframe), TICK_RATE)
+        airframe = load_airframe(settings.airframe)
+        self.firmware = FirmwareVehicle(airframe, named_gap(settings.gap)) if settings.rate_loop == "firmware" else None
+        self.vehicle = self.firmware.body if self.firmware else Multirotor(airframe, TICK_RATE)
         self.scene = scene or load_scene(settings.scene, settings.up)
         self.reset(settings.seed)
         self.renderer = CpuRenderer(self.scene.splats, settings.threads or None)
@@ -45,6 +50,8 @@ class World:
             raise InputError(f"{self.scene.name}: {error}") from error
         self.hike = Hike(course, first, settings.target_count, self.camera)
         self.vehicle.reset(start.position.tolist(), start.yaw)
+        if self.firmware:
+            self.firmware.reset(start.position.tolist(), start.yaw, np.random.default_rng([seed, run, 2]))
         self._velocity_loop = VelocityLoop(airframe, 1 / TICK_RATE)
         self._rate_loop = RateLoop(airframe, 1 / TICK_RATE)
         self.seed, self.tick, self.crashed = seed, 0, False
@@ -77,10 +84,9 @@ class World:
         if self.frame_is_due:
             self._frame_tick = next(self._frame_ticks)
         self.tick += 1
+        self._move(command)
         if self.crashed:
             return
-        thrust, rates = self._velocity_loop.update(command, self.state)
-        self.vehicle.step(self._rate_loop.update(thrust, rates, self.state.rates))
         self.crashed = self._touches_scene()
         self.hike.update(self.time, self.state, self._camera_axes(), self.crashed)
 
@@ -93,6 +99,17 @@ class World:
             return self.renderer.render(camera, pose)
         shown = SplatObject(self._target_models[target.colour], Pose.level(target.position, target.facing))
         return self.renderer.render(camera, pose, [shown])
+
+    def _move(self, command: Command) -> None:
+        if self.firmware:
+            for _ in range(RATE_LOOP_HZ // TICK_RATE):
+                if self.crashed:
+                    self.firmware.idle()
+                else:
+                    self.firmware.tick(command)
+        elif not self.crashed:
+            thrust, rates = self._velocity_loop.update(command, self.state)
+            self.vehicle.step(self._rate_loop.update(thrust, rates, self.state.rates))
 
     def _camera_axes(self) -> Axes:
         return self.state.level_axes if self.settings.mount == "gimbal" else self.state.axes

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from liqnav.cli.result import Result
 from liqnav.progress import progress_bar
-from liqnav.rates.adaptation import Step, adapt_in_simulation, load_gap
+from liqnav.rates.adaptation import Step, adapt_in_simulation
 from liqnav.rates.recorded_sticks import read_sticks
 from liqnav.rates.trials import compare, tuned_pid
 from liqnav.reports.folder import check_folder, write_folder
@@ -21,6 +21,7 @@ from liqnav_core.errors import InputError
 from liqnav_core.gap import Gap
 from liqnav_core.settings import override
 from liqnav_sim.vehicle.bullet_plant import BulletPlant
+from liqnav_sim.vehicle.gap import load_gap
 
 SUMMARY_VERSION = 1
 FILES = {"controller": "controller.npz", "flights": "flights.png", "steps": "steps.png", "summary": "summary.json"}

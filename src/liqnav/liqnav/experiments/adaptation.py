@@ -1,7 +1,7 @@
 """What each addition to the paper's adaptation buys. Each row adds one thing to the row above."""
 
 from liqnav.experiments.study import Findings, Record, Study, having, scaled
-from liqnav.rates.adaptation import adapt_in_simulation, load_gap
+from liqnav.rates.adaptation import adapt_in_simulation
 from liqnav.rates.trials import FLIGHTS, TRIAL_SEED
 from liqnav.reports.rate_plots import progress_figure
 from liqnav.reports.tables import markdown_table, rate_cells, spread
@@ -14,6 +14,7 @@ from liqnav_adapt.settings import adapt_settings
 from liqnav_adapt.sticks import GENTLE
 from liqnav_core.settings import override
 from liqnav_sim.vehicle.bullet_plant import BulletPlant
+from liqnav_sim.vehicle.gap import load_gap
 
 # The keys that each addition takes from the safe method.
 ADDITIONS = {

@@ -1,7 +1,6 @@
 """Adapts a controller to a simulated vehicle, of which the adapter is told nothing but its telemetry."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,10 +17,7 @@ from liqnav_adapt.settings import AdaptSettings
 from liqnav_adapt.sticks import GENTLE, draw_sticks
 from liqnav_adapt.telemetry import SETTLE_TICKS, Telemetry
 from liqnav_core.gap import Gap
-from liqnav_core.settings import load_settings
 from liqnav_sim.vehicle.bullet_plant import BulletPlant
-
-DEFAULT_GAP = Path(__file__).parents[1] / "config" / "gap.yaml"
 
 
 class Step(NamedTuple):
@@ -32,10 +28,6 @@ class Step(NamedTuple):
 
     def record(self) -> dict[str, Any]:
         return {"accepted": self.objection is None, "objection": self.objection, **self.score._asdict()}
-
-
-def load_gap(*changes: Path) -> Gap:
-    return load_settings(Gap, DEFAULT_GAP, *changes)
 
 
 def adapt_in_simulation(

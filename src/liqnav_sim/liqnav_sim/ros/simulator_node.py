@@ -1,6 +1,8 @@
 """cmd_vel in; camera, odometry, clock and hike status out."""
 
+import atexit
 import time
+from pathlib import Path
 
 from geometry_msgs.msg import TwistStamped
 from rcl_interfaces.msg import SetParametersResult
@@ -23,6 +25,13 @@ class SimulatorNode(SettingsNode[SimSettings]):
         super().__init__("simulator", sim_settings(), writable=["seed"])
         self.get_logger().info(f"loading {self.settings.scene}")
         self._world = World(self.settings)
+        if self._world.firmware and self.settings.port:
+            settings = self.settings
+            wire = self._world.firmware.serve(
+                Path(settings.port).expanduser(), settings.key, settings.baud, settings.loss
+            )
+            atexit.register(wire.close)
+            self.get_logger().info(f"the flight controller's serial port is {wire.path}")
         pacer = Lockstep if self.settings.lockstep else RealTime
         self._pacer = pacer(self._world, Outputs(self, self._world), time.monotonic())
         self._logged = ""

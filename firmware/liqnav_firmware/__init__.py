@@ -1,0 +1,1 @@
+"""The C firmware, built for this machine."""

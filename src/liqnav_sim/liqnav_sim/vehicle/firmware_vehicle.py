@@ -1,0 +1,100 @@
+"""A multirotor whose rate loop is the C firmware. It and the velocity loop above it run at 720 Hz."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from liqnav_core.airframe import GRAVITY, Airframe
+from liqnav_core.errors import InputError
+from liqnav_core.fallback import axis_directions, fallback_gains
+from liqnav_core.gap import RATE_LOOP_HZ, DelayLine, Gap, Gyro
+from liqnav_core.geometry import Command, Floats, Vector3
+from liqnav_core.key import create_key, key_path, read_key
+from liqnav_firmware.device import NO_KEY, Device
+from liqnav_firmware.uart import BAUD, Noise, PtyWire, Uart, Wire
+from liqnav_sim.vehicle.control import VelocityLoop
+from liqnav_sim.vehicle.physics import Multirotor
+from liqnav_sim.vehicle.state import along
+
+STICK_RESPONSE = 1 - math.exp(-1 / (RATE_LOOP_HZ * 0.02))  # as a receiver smooths steps
+THROTTLE_BANDWIDTH = 12.0  # rad/s
+CENTRED = (0.0, 0.0, 0.0)
+
+
+class FirmwareVehicle:
+    def __init__(self, airframe: Airframe, gap: Gap) -> None:
+        """The firmware and the velocity loop are tuned for `airframe`, and know nothing of the gap."""
+        self._airframe, self._gap = airframe, gap
+        self.body = Multirotor(gap.applied_to(airframe), RATE_LOOP_HZ, gap.gains_for(airframe))
+        self.device, self.pilot_wants_pid = self._new_device(NO_KEY), False
+        self.uart: Uart | None = None
+        commands = np.linspace(0, 1, 257)
+        self._thrust_curve = self._thrust(commands), commands
+        self.reset((0.0, 0.0, 0.0), 0.0, np.random.default_rng(0))
+
+    def connect(self, wire: Wire, key: bytes, baud: int = BAUD, noise: Noise | None = None) -> None:
+        """Start the firmware afresh, with a key and with its UART on this wire."""
+        self.device = self._new_device(key)
+        self.uart = Uart(self.device, wire, baud, noise)
+
+    def serve(self, link: Path | None, key: str | Path | None, baud: int, loss: float) -> PtyWire:
+        """Put the UART on a pseudo-terminal. A user who has no key yet is given one."""
+        if not key:
+            create_key(key_path())
+        secret = read_key(key_path(key))
+        if link and link.is_symlink() and not link.exists():
+            link.unlink()  # left by a simulator that was killed
+        if link and link.exists():
+            raise InputError(f"{link}: it exists; stop the simulator that made it, or name another port")
+        wire = PtyWire(link)
+        self.connect(wire, secret, baud, Noise(loss))
+        return wire
+
+    def reset(self, position: Sequence[float], yaw: float, rng: np.random.Generator) -> None:
+        """The firmware keeps its graphs. It is disarmed for a tick, so its telemetry has a hole at the jump."""
+        self.idle()
+        self.body.reset(position, yaw)
+        self._velocity_loop = VelocityLoop(self._airframe, 1 / RATE_LOOP_HZ)
+        self._delay = DelayLine(self._gap.delay, np.array(self.body.rotor_speeds))
+        self._gyro = Gyro(self._airframe, self._gap, 1, rng)
+        self.setpoint: Floats = np.zeros(3)
+        self._thrust_trim = 0.0
+
+    def tick(self, command: Command, sticks: Vector3 = CENTRED) -> None:
+        """`sticks`, in °/s, are added to the rates that the velocity loop asks for."""
+        before = self.body.state
+        thrust, rates = self._velocity_loop.update(command, before)
+        self.setpoint = self.setpoint + STICK_RESPONSE * (np.degrees(rates) + sticks - self.setpoint)
+        throttle = float(np.interp(thrust + self._thrust_trim, *self._thrust_curve))
+        gyro = self._gyro(np.degrees([before.rates]))[0]
+        motors = self.device.tick(self.setpoint.tolist(), gyro.tolist(), throttle, True, self.pilot_wants_pid)
+        self.body.step(self._delay(self._airframe.motor.speed_share(np.array(motors))).tolist())
+        self._trim_thrust(thrust, before.velocity)
+        if self.uart:
+            self.uart.tick()
+
+    def idle(self) -> None:
+        """A tick in which the vehicle is disarmed and does not move."""
+        self.device.tick(CENTRED, CENTRED, 0.0, armed=False)
+        if self.uart:
+            self.uart.tick()
+
+    def _new_device(self, key: bytes) -> Device:
+        try:
+            return Device(fallback_gains(self._airframe), axis_directions(self._airframe), key)
+        except ValueError as error:
+            raise InputError(f"{self._airframe.name}: {error}") from error
+
+    def _thrust(self, commands: Floats) -> Floats:
+        airframe = self._airframe
+        return len(airframe.rotors) * airframe.max_rotor_thrust * airframe.motor.speed_share(commands) ** 2
+
+    def _trim_thrust(self, wanted: float, old_velocity: Vector3) -> None:
+        """The mixer adds thrust whenever the actions differ, so the throttle is trimmed by the accelerometer."""
+        state, mass = self.body.state, self._airframe.mass
+        x, y, z = ((new - old) * RATE_LOOP_HZ for new, old in zip(state.velocity, old_velocity, strict=True))
+        felt = mass * along(state.axes, (x, y, z + GRAVITY))[2]
+        trim = self._thrust_trim + THROTTLE_BANDWIDTH / RATE_LOOP_HZ * (wanted - felt)
+        self._thrust_trim = min(max(trim, -wanted), mass * GRAVITY)
