@@ -1,4 +1,4 @@
-# make fly [SCENE=file] [UP=axis] [POLICY=file] [TARGETS=n] [SEED=n] [RATE=hz] [OUT=folder]
+# make fly|adapt [SCENE=file] [UP=axis] [POLICY=file] [TARGETS=n] [SEED=n] [RATE=hz] [OUT=folder]
 PYTHON ?= python3
 BIN := .venv/bin
 SETUP := $(PYTHON) tools/workspace.py
@@ -15,14 +15,21 @@ endif
 endef
 $(foreach option,$(FLY_OPTIONS),$(eval $(call pass_option,$(firstword $(subst :, ,$(option))),$(lastword $(subst :, ,$(option))))))
 
-.PHONY: fly setup test lint lock clean
+.PHONY: fly adapt setup tensorflow test lint lock clean
 
 fly:
 	@$(SETUP) flight
 	@$(BIN)/liqnav fly --ros $(FLY_ARGUMENTS)
 
+adapt:
+	@$(SETUP) flight
+	@$(BIN)/liqnav fly --ros --adapt $(FLY_ARGUMENTS)
+
 setup:
 	@$(SETUP) everything
+
+tensorflow:
+	@$(SETUP) tensorflow
 
 test: setup
 	$(BIN)/pytest

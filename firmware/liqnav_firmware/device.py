@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from liqnav_firmware.interpreter import MAX_GRAPH_BYTES
 from liqnav_firmware.library import allocate, library
 
-LOOP_HZ = 720
+LOOP_HZ, MAX_ROTORS = 720, 8
 KEY_BYTES, SEED_BYTES = 32, 16
 NO_KEY = bytes(KEY_BYTES)
 
@@ -40,7 +40,7 @@ class Device:
         seed = (seed or os.urandom(SEED_BYTES)).ljust(SEED_BYTES, b"\0")
         tables = self._gains.ctypes.data, self._directions.ctypes.data
         if not self._library.lq_host_init(self._device, self.rotors, *tables, self._key, seed):
-            raise ValueError(f"the firmware flies 4 to 8 rotors, not {self.rotors}")
+            raise ValueError(f"the firmware flies 4 to {MAX_ROTORS} rotors, not {self.rotors}")
         self.ticks, self.mode = 0, Mode.DISARMED
 
     def tick(

@@ -6,9 +6,19 @@
   <maintainer email="maintainers@liqnav.example">liqnav maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>launch</exec_depend>
+  <exec_depend>launch_ros</exec_depend>
   <exec_depend>liqnav_core</exec_depend>
   <exec_depend>liqnav_firmware</exec_depend>
+  <exec_depend>liqnav_msgs</exec_depend>
+  <exec_depend>liqnav_policy</exec_depend>
+  <exec_depend>liqnav_sim</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-serial</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -10,5 +10,8 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/config", [f"{NAME}/config/adapter.yaml"]),
+        (f"share/{NAME}/launch", ["launch/adapt.launch.py"]),
     ],
+    entry_points={"console_scripts": [f"adapter = {NAME}.ros.main:adapter"]},
 )

@@ -1,13 +1,15 @@
 """Adapts a rate controller to a vehicle that it knows only by its telemetry."""
 
+import contextlib
 import copy
 from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from liqnav_adapt.controller import RateController
-from liqnav_adapt.flight import fly
+from liqnav_adapt.flight import Controller, fly
 from liqnav_adapt.gate import Gate
 from liqnav_adapt.identify import Fit, identify
 from liqnav_adapt.learn import Agent, DivergenceError
@@ -55,10 +57,7 @@ class Adapter:
         """Learn from the incumbent's flight. Bad telemetry or a diverging learner only costs the candidate."""
         self.steps += 1
         try:
-            telemetry.check(len(self._airframe.rotors))
-            stretches = [stretch for stretch in telemetry.stretches() if len(stretch.ticks) > SETTLE_TICKS + 1]
-            if not stretches:
-                raise InputError(f"telemetry: no run of more than {SETTLE_TICKS + 1} consecutive ticks")
+            stretches = self._usable(telemetry)
             if self.settings.needs_fit:
                 self._fit_plant(stretches)
             self._gather(stretches)
@@ -71,6 +70,30 @@ class Adapter:
         if self.steps <= self.settings.warm_up_steps:
             return Outcome("only the critics have learned so far")
         return self._put_forward()
+
+    def resume(self, steps: int, flown: Sequence[Telemetry]) -> None:
+        """Go on after so many steps. What they flew gives back the fitted plant, if it still explains it."""
+        self.steps = steps
+        with contextlib.suppress(InputError):
+            self._fit_plant([stretch for telemetry in flown for stretch in self._usable(telemetry)])
+
+    def return_to(self, controller: RateController) -> None:
+        """Make it the incumbent, and forget what was learned since."""
+        self.incumbent = controller
+        self._restart_learner()
+
+    def objection_against(self, other: Controller) -> str | None:
+        """Why the incumbent should not replace `other` on the fitted plant, if there is a reason."""
+        if not self.fit:
+            return "no plant is fitted"
+        return self._gate.compare(self.incumbent, other, self.fit.gap, self._seed()).objection
+
+    def _usable(self, telemetry: Telemetry) -> list[Telemetry]:
+        telemetry.check(len(self._airframe.rotors))
+        stretches = [stretch for stretch in telemetry.stretches() if len(stretch.ticks) > SETTLE_TICKS + 1]
+        if not stretches:
+            raise InputError(f"telemetry: no run of more than {SETTLE_TICKS + 1} consecutive ticks")
+        return stretches
 
     def _seed(self) -> int:
         return int(self._rng.integers(2**32))

@@ -34,9 +34,14 @@ class Gate:
         return {"gentle": _reward(gentle), "aggressive": _reward(aggressive)}
 
     def judge(self, candidate: Controller, incumbent: Controller, fitted: Gap, seed: int) -> Verdict:
+        objection, predicted = self.compare(candidate, incumbent, fitted, seed)
+        return Verdict(objection or self._source_objection(candidate), predicted)
+
+    def compare(self, candidate: Controller, incumbent: Controller, fitted: Gap, seed: int) -> Verdict:
+        """On the fitted plant alone."""
         plant = RatePlant(self._airframe, fitted)
         new, old = (measure(plant, controller, FLIGHTS, seed) for controller in (candidate, incumbent))
-        return Verdict(self._target_objection(new, old) or self._source_objection(candidate), new)
+        return Verdict(self._target_objection(new, old), new)
 
     # Each comparison is written so that NaN fails it.
     def _target_objection(self, new: Score, old: Score) -> str | None:

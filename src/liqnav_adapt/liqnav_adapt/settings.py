@@ -1,13 +1,13 @@
 """How adaptation runs. config/adapt.yaml explains each key."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field, PositiveFloat
 
 from liqnav_adapt.learn.agent import MAX_ANCHOR_WEIGHT
 from liqnav_adapt.learn.hyperparameters import LearningRate
-from liqnav_core.settings import Settings, Version1, load_settings
+from liqnav_core.settings import Baud, Seed, Settings, Version1, load_settings, override
 
 CONFIG = Path(__file__).parent / "config"
 METHODS = {"safe": (), "paper": ("adapt_paper",), "naive": ("adapt_paper", "adapt_naive")}
@@ -47,3 +47,21 @@ class AdaptSettings(Settings):
 
 def adapt_settings(method: str = "safe", *changes: Path) -> AdaptSettings:
     return load_settings(AdaptSettings, *(CONFIG / f"{name}.yaml" for name in ("adapt", *METHODS[method])), *changes)
+
+
+class AdapterSettings(Settings):
+    """The node's parameters. config/adapter.yaml explains each."""
+
+    port: str = Field(min_length=1)
+    baud: Baud
+    key: str
+    controller: str
+    config: str
+    seed: Seed
+    out: str = Field(min_length=1)
+    restart: bool
+    autostart: bool
+
+
+def adapter_settings(**changes: Any) -> AdapterSettings:
+    return override(load_settings(AdapterSettings, CONFIG / "adapter.yaml"), changes)

@@ -5,15 +5,20 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
+from liqnav.cli.graph import open_link
 from liqnav.cli.result import Result
 from liqnav.progress import progress_bar
 from liqnav.rates.adaptation import Step, adapt_in_simulation
-from liqnav.rates.recorded_sticks import read_sticks
+from liqnav.rates.live import adapt_over_link
+from liqnav.rates.recorded_sticks import RecordedSticks, read_sticks
 from liqnav.rates.trials import compare, tuned_pid
 from liqnav.reports.folder import check_folder, write_folder
+from liqnav.reports.live_report import write_live_report
 from liqnav.reports.rate_plots import flights_figure, progress_figure
 from liqnav.reports.tables import markdown_table, rate_cells
 from liqnav_adapt.controller import SHIPPED_CONTROLLER, RateController
+from liqnav_adapt.live.journal import Journal
+from liqnav_adapt.live.session import check_live_settings
 from liqnav_adapt.plant import RatePlant
 from liqnav_adapt.settings import AdaptSettings, adapt_settings
 from liqnav_adapt.sticks import GENTLE
@@ -34,9 +39,13 @@ def run(arguments: Namespace) -> Result:
     started, out, source = time.monotonic(), arguments.out, arguments.controller or SHIPPED_CONTROLLER
     settings = adapt_settings(arguments.method, *filter(None, [arguments.config]))
     settings = override(settings, {"steps": arguments.steps}, "options")
-    before, gap = RateController.load(source), load_gap(*filter(None, [arguments.gap]))
+    before, sticks = RateController.load(source), read_sticks(arguments.sticks) if arguments.sticks else None
+    if arguments.port is not None:
+        return _adapt_vehicle(before, settings, sticks, arguments)
+    if arguments.key or arguments.restart:
+        raise InputError("--key and --restart need --port")
+    gap = load_gap(*filter(None, [arguments.gap]))
     target = BulletPlant(before.airframe, gap)
-    sticks = read_sticks(arguments.sticks) if arguments.sticks else None
     check_folder(out, [*FILES.values(), CHECKPOINT])
     if source.resolve() == (out / FILES["controller"]).resolve():
         raise InputError(f"{source}: the adapted controller would replace it; choose another --out")
@@ -74,6 +83,19 @@ def run(arguments: Namespace) -> Result:
     return Result(
         summary, f"{table}\n{accepted} of {len(steps)} candidates flew; the controller and plots are in {out}"
     )
+
+
+def _adapt_vehicle(
+    before: RateController, settings: AdaptSettings, sticks: RecordedSticks | None, arguments: Namespace
+) -> Result:
+    if arguments.gap:
+        raise InputError("give --gap or --port, not both: the vehicle on a port has a gap of its own")
+    check_live_settings(settings)
+    with open_link(arguments) as link:
+        link.explore(0)  # a silent port or a wrong key is refused before a run's folder is made
+        journal = Journal(arguments.out, before, settings, arguments.seed, arguments.restart)
+        adapt_over_link(link, journal)
+    return Result(*write_live_report(journal.folder, None, arguments.flights, arguments.pid_generations, sticks))
 
 
 def _adapt(

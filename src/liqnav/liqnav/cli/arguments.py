@@ -3,11 +3,13 @@
 import argparse
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 from liqnav import __version__
+from liqnav.cli import link_arguments
+from liqnav.cli.argument_types import count, path, seed, share, whole_number
 from liqnav_core.errors import InputError
 
 SCENE_HELP = "hall, outdoor, a seeded one such as hall:7, a scene.yaml or a splat file"
@@ -24,28 +26,6 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see `{self.prog} --help`)")
 
 
-def _path(text: str) -> Path:
-    return Path(text).expanduser()
-
-
-def _whole_number(low: int, high: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not text.isdecimal() or not low <= float(text) <= high:
-            raise argparse.ArgumentTypeError(f"must be a whole number from {low} to {high}, not {text!r}")
-        return int(text)
-
-    return parse
-
-
-_count, _seed = _whole_number(1, 1_000_000), _whole_number(0, 2**32 - 1)
-
-
-def share(text: str) -> float:
-    if not 0 < float(text) <= 1:
-        raise argparse.ArgumentTypeError(f"must be above 0 and at most 1, not {text!r}")
-    return float(text)
-
-
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(prog="liqnav", description="Teach a drone to fly by sight in a Gaussian-splat twin.")
     parser.add_argument("--version", action="version", version=f"liqnav {__version__}")
@@ -58,11 +38,19 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         ("train-rate", "train a rate controller for an airframe, and compare it with a PID", _train_rate_options),
         ("adapt", "adapt a rate controller across a reality gap, and report before and after", _adapt_options),
         ("experiment", "run an anchored-learning experiment; write a table and a plot", _experiment_options),
+        ("graph", "run, export, push or roll back a flight controller's graph", link_arguments.graph_options),
+        ("vehicle", "simulate a hovering vehicle whose firmware has a serial port", link_arguments.vehicle_options),
+        ("key", "make the key that signs your uploads", link_arguments.key_options),
+        (
+            "firmware-config",
+            "write a C header with an airframe's PID and your key",
+            link_arguments.firmware_config_options,
+        ),
         ("doctor", "report what is installed and active", lambda _: None),
     ):
         command = commands.add_parser(name, help=summary, description=summary)
         add_options(command)
-        command.add_argument("--json", action="store_true", help="print one JSON object")
+        command.add_argument("--json", action="store_true", help=link_arguments.JSON_HELP)
     return parser.parse_args(argv, argparse.Namespace(command_line=shlex.join(["liqnav", *argv])))
 
 
@@ -75,29 +63,39 @@ def _flight_options(parser: argparse.ArgumentParser) -> None:
     add("--irregular", action="store_const", const=True, help="use the paper's irregular frame intervals instead")
     add("--seed", type=int, help="of the course (default 0)")
     add("--airframe", help="crazyflie, heavy or an airframe file")
+    add("--rate-loop", choices=("pid", "firmware"), help="the simulator's own PID, or the C flight controller")
+    add("--gap", help="with the firmware: none, default, or YAML that changes any key of config/gap.yaml")
     add("--mount", choices=("gimbal", "body"), help="keep the camera level, or tilt it with the vehicle")
     add("--target-shape", choices=("ball", "disc"))
     for colour in ("red", "blue"):
         add(f"--{colour}", type=float, nargs=3, metavar=("R", "G", "B"), help=f"the {colour} targets' colour, 0 to 1")
     add("--threads", type=int, help="for rendering")
-    add("--config", type=_path, metavar="FILE", help="YAML that changes any key of config/sim.yaml")
-    add("--guard", type=_path, metavar="FILE", help="YAML that changes any key of config/guard.yaml")
+    add("--config", type=path, metavar="FILE", help="YAML that changes any key of config/sim.yaml")
+    add("--guard", type=path, metavar="FILE", help="YAML that changes any key of config/guard.yaml")
 
 
 def _fly_options(parser: argparse.ArgumentParser) -> None:
     _flight_options(parser)
     add = parser.add_argument
     add("--targets", type=int, metavar="N", help="length of the hike (default 5)")
-    add("--out", type=_path, default=Path("out/flight"), metavar="DIR", help="default out/flight")
+    add("--out", type=path, metavar="DIR", help="default out/flight, or out/adapt with --adapt")
     add("--ros", action="store_true", help="fly as ROS 2 nodes in lockstep, as `make fly` does")
     add("--real-time", action="store_true", help="with --ros: follow the wall clock instead")
     add("--namespace", default="", help="with --ros: moves every node and relative topic")
+    add(
+        "--adapt",
+        action="store_true",
+        help="with --ros: fly the racer on the firmware and adapt it, as `make adapt` does",
+    )
+    add("--controller", metavar="FILE", help="with --adapt: from train-rate or adapt (default: the shipped racer's)")
+    add("--adapt-config", metavar="FILE", help="with --adapt: YAML that changes any key of config/adapt.yaml")
+    add("--restart", action="store_true", help="with --adapt: begin a new run, even if the last is unfinished")
 
 
 def _eval_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--task", choices=("single", "corner", "pair", "hike"), required=True)
-    add("--runs", type=_count, required=True, metavar="N")
+    add("--runs", type=count, required=True, metavar="N")
     _flight_options(parser)
     add("--targets", type=int, metavar="N", help="length of a hike (default 100)")
     add("--expert", action="store_true", help="score the expert instead of a policy")
@@ -109,54 +107,57 @@ def _render_options(parser: argparse.ArgumentParser) -> None:
     add("--up", metavar="AXIS", help=UP_HELP)
     poses = parser.add_mutually_exclusive_group(required=True)
     poses.add_argument("--pose", type=float, nargs=4, metavar=("X", "Y", "Z", "YAW_DEG"))
-    poses.add_argument("--poses", type=_path, metavar="CSV", help="with a header and columns x,y,z,yaw (degrees)")
-    add("-o", "--out", type=_path, required=True, help=".npy (uint8 [N,H,W,3]), .png or .mp4")
-    add("--size", type=_count, nargs=2, default=(256, 144), metavar=("W", "H"), help="default 256 144")
+    poses.add_argument("--poses", type=path, metavar="CSV", help="with a header and columns x,y,z,yaw (degrees)")
+    add("-o", "--out", type=path, required=True, help=".npy (uint8 [N,H,W,3]), .png or .mp4")
+    add("--size", type=count, nargs=2, default=(256, 144), metavar=("W", "H"), help="default 256 144")
     add("--focal", type=float, metavar="PX", help="default: the policy camera's field of view")
     add("--threads", type=int)
 
 
 def _train_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("-o", "--out", type=_path, default=Path("out/liquid.onnx"), metavar="FILE", help="default out/liquid.onnx")
+    add("-o", "--out", type=path, default=Path("out/liquid.onnx"), metavar="FILE", help="default out/liquid.onnx")
     add("--seed", type=int, help="default 0")
     add("--scene", action="append", default=[], help="train in this scene too; may be repeated")
-    add("--config", type=_path, metavar="FILE", help="YAML that changes any key of config/train.yaml")
+    add("--config", type=path, metavar="FILE", help="YAML that changes any key of config/train.yaml")
     add("--restart", action="store_true", help="ignore the checkpoint beside the output")
-    add("--threads", type=_count)
+    add("--threads", type=count)
 
 
 def _rate_options(parser: argparse.ArgumentParser, config: str) -> None:
     add = parser.add_argument
-    add("--seed", type=_seed, default=0, help="default 0")
-    add("--config", type=_path, metavar="FILE", help=f"YAML that changes any key of config/{config}.yaml")
+    add("--seed", type=seed, default=0, help="default 0")
+    add("--config", type=path, metavar="FILE", help=f"YAML that changes any key of config/{config}.yaml")
     add("--steps", type=int, metavar="N", help=f"instead of the number in config/{config}.yaml")
-    add("--sticks", type=_path, metavar="CSV", help="also follow a pilot's recorded sticks; may be .csv.gz")
-    add("--flights", type=_whole_number(1, 64), default=32, metavar="N", help="behind each measure (default 32)")
-    add("--pid-generations", type=_whole_number(1, 1000), default=60, metavar="N", help="of PID tuning (default 60)")
+    add("--sticks", type=path, metavar="CSV", help="also follow a pilot's recorded sticks; may be .csv.gz")
+    add("--flights", type=whole_number(1, 64), default=32, metavar="N", help="behind each measure (default 32)")
+    add("--pid-generations", type=whole_number(1, 1000), default=60, metavar="N", help="of PID tuning (default 60)")
 
 
 def _train_rate_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--airframe", default="racer", help="racer (the default), crazyflie, heavy or an airframe file")
-    add("-o", "--out", type=_path, default=Path("out/rate.npz"), metavar="FILE", help="default out/rate.npz")
+    add("--airframe", default="racer", help=link_arguments.AIRFRAME_HELP)
+    add("-o", "--out", type=path, default=Path("out/rate.npz"), metavar="FILE", help="default out/rate.npz")
     add("--restart", action="store_true", help="ignore the checkpoint beside the output")
     _rate_options(parser, "rate")
 
 
 def _adapt_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--controller", type=_path, metavar="FILE", help="from train-rate or adapt (default: the shipped racer's)")
-    add("--gap", type=_path, metavar="FILE", help="YAML that changes any key of config/gap.yaml")
+    add("--controller", type=path, metavar="FILE", help="from train-rate or adapt (default: the shipped racer's)")
+    add("--gap", type=path, metavar="FILE", help="YAML that changes any key of config/gap.yaml")
     add("--method", choices=("safe", "paper", "naive"), default="safe", help="default safe")
-    add("--out", type=_path, default=Path("out/adapt"), metavar="DIR", help="default out/adapt")
+    add("--out", type=path, default=Path("out/adapt"), metavar="DIR", help="default out/adapt")
     _rate_options(parser, "adapt")
+    add("--port", metavar="DEVICE", help="adapt the vehicle on this serial port instead of a simulated one")
+    link_arguments.line_options(parser)
+    add("--restart", action="store_true", help="with --port: begin a new run, even if the last is unfinished")
 
 
 def _experiment_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("name", choices=("lean", "transfer", "composition", "algorithms", "adaptation"))
-    add("--seeds", type=_whole_number(1, 100), default=5, metavar="N", help="default 5")
+    add("--seeds", type=whole_number(1, 100), default=5, metavar="N", help="default 5")
     add("--effort", type=share, default=1.0, metavar="SHARE", help="of every count of steps, for a quick look")
-    add("--workers", type=_count, metavar="N", help="default: one for each core")
-    add("--out", type=_path, default=Path("out/experiments"), metavar="DIR", help="default out/experiments")
+    add("--workers", type=count, metavar="N", help="default: one for each core")
+    add("--out", type=path, default=Path("out/experiments"), metavar="DIR", help="default out/experiments")

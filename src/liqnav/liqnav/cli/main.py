@@ -13,7 +13,7 @@ from liqnav.cli.result import Result
 from liqnav_core.errors import BAD_INPUT_EXIT, InputError, describe
 
 INTERRUPTED_EXIT = 130
-MODULES = {"eval": "evaluate", "train-rate": "train_rate"}
+MODULES = {"eval": "evaluate", "train-rate": "train_rate", "firmware-config": "firmware_config"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

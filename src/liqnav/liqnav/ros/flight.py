@@ -10,9 +10,10 @@ import numpy as np
 
 from liqnav.flight import FlightLog
 from liqnav.progress import progress_bar
+from liqnav.ros.adaptation import AdaptationWatch
 from liqnav.ros.runner import Runner
 from liqnav_core.errors import InputError
-from liqnav_core.ros.graph import GUARD, POLICY, SIMULATOR
+from liqnav_core.ros.graph import ADAPTER, GUARD, POLICY, SIMULATOR
 from liqnav_policy.settings import GuardSettings, PolicySettings
 from liqnav_sim.course import Target
 from liqnav_sim.judge import Outcome
@@ -25,20 +26,32 @@ Event = dict[str, Any]
 MAX_STALL = 300.0  # s without progress; a very large scene takes minutes to load
 
 
-def fly_over_ros(runner: Runner, sim: SimSettings, policy: PolicySettings, guard: GuardSettings) -> FlightLog:
+def fly_over_ros(
+    runner: Runner,
+    sim: SimSettings,
+    policy: PolicySettings,
+    guard: GuardSettings,
+    adaptation: AdaptationWatch | None = None,
+) -> FlightLog:
+    """With `adaptation`, the vehicle hovers after its hike until that is over too."""
     poses: dict[int, list[float]] = {}
     status: Event = {}
+    ended = False
     runner.start_node(SIMULATOR, sim.model_dump(mode="json"))
     runner.start_node(GUARD, guard.model_dump(mode="json"))
     with progress_bar("flying over ROS 2", sim.target_count, "target") as bar:
         for event in _events(runner, runner.start_module("liqnav.ros.reporter")):
             if "pose" in event:
                 poses[event["stamp"]] = event["pose"]
+            elif "adaptation" in event:
+                if adaptation:
+                    bar.set_postfix_str(adaptation.note(event["adaptation"], hiking=not ended), refresh=False)
+                    bar.update(0)
             elif event["simulators"] > 1:
                 raise InputError(
                     "another simulator is using these topics; stop it, or set ROS_DOMAIN_ID or --namespace"
                 )
-            else:
+            elif not ended:
                 status = event
                 bar.update(status["passed"] - bar.n)
             if not (poses and status):
@@ -46,7 +59,12 @@ def fly_over_ros(runner: Runner, sim: SimSettings, policy: PolicySettings, guard
             # Nothing moves until the policy runs, so starting it last loses none of the flight.
             if POLICY.name not in runner.processes:
                 runner.start_node(POLICY, policy.model_dump(mode="json"))
-            if status["state"] not in ("waiting", HikeState.FLYING) and status["stamp"] in poses:
+                if adaptation:
+                    runner.start_node(ADAPTER, adaptation.settings.model_dump(mode="json"))
+            if not ended and status["state"] not in ("waiting", HikeState.FLYING) and status["stamp"] in poses:
+                ended = True
+                runner.stop(POLICY)
+            if ended and (not adaptation or adaptation.over):
                 break
     return _flight_log(status, poses, sim.target_count)
 
@@ -62,6 +80,8 @@ def _events(runner: Runner, stream: IO[bytes]) -> Iterator[Event]:
         for event in (json.loads(line) for line in lines if line.startswith(b"{")):
             if event.get("state") == HikeState.FLYING and event["stamp"] != progress:
                 progress, progressed_at = event["stamp"], time.monotonic()
+            elif "adaptation" in event:
+                progressed_at = time.monotonic()
             yield event
     raise InputError(f"the nodes made no progress for {MAX_STALL:.0f} s; a firewall may be blocking DDS on loopback")
 

@@ -4,7 +4,7 @@ import json
 import sys
 from typing import Any
 
-from liqnav_msgs.msg import HikeStatus
+from liqnav_msgs.msg import AdaptationStatus, HikeStatus
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -21,6 +21,11 @@ class ReporterNode(Node):
         self.create_subscription(Odometry, "odom", self._on_odometry, BACKLOG)
         latest = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self.create_subscription(HikeStatus, "hike/status", self._on_status, latest)
+        self.create_subscription(AdaptationStatus, "adaptation/status", self._on_adaptation, latest)
+
+    def _on_adaptation(self, message: AdaptationStatus) -> None:
+        fields = message.get_fields_and_field_types()
+        _report(adaptation={name: getattr(message, name) for name in fields if name != "header"})
 
     def _on_odometry(self, message: Odometry) -> None:
         at, turned = message.pose.pose.position, message.pose.pose.orientation

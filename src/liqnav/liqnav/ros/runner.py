@@ -1,4 +1,4 @@
-"""Starts the executables that sim.launch.py starts, with the same parameter files, and always stops them."""
+"""Starts the executables that the launch files start, with the same parameter files, and always stops them."""
 
 import ctypes
 import json
@@ -25,6 +25,8 @@ class Runner:
         self._ros_arguments = ["--ros-args", "--log-level", "warn", "-r", f"__ns:=/{namespace.strip('/')}"]
         self._scratch = tempfile.TemporaryDirectory(prefix="liqnav-")
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._stopped: set[str] = set()
+        self.port = str(Path(self._scratch.name, "port"))  # a name for a simulated serial port, gone with the runner
 
     def __enter__(self) -> "Runner":
         return self
@@ -55,9 +57,13 @@ class Runner:
         assert output is not None
         return output
 
+    def stop(self, node: NodeSpec) -> None:
+        self._stopped.add(node.name)
+        self.processes[node.name].terminate()
+
     def check_alive(self) -> None:
         for name, process in self.processes.items():
-            if process.poll() is not None:
+            if process.poll() is not None and name not in self._stopped:
                 raise InputError(f"the {name} node stopped with status {process.returncode} before the flight ended")
 
     def _start(self, name: str, command: Sequence[str | Path], stdout: int = 2) -> "subprocess.Popen[bytes]":

@@ -72,13 +72,13 @@ class Link:
         self._command(Kind.ROLL_BACK, b"")
         return self.connect()
 
-    def push(self, graph: Graph) -> Upload:
-        """Returns once the graph has become active. `await_trial` tells whether it stays."""
+    def push(self, graph: Graph, watch: Callable[[int], object] = lambda _: None) -> Upload:
+        """Returns once the graph has become active; `await_trial` tells whether it stays. `watch` gets bytes sent."""
         started = self.port.now()
         graph.check_fits(self.connect().rotors)
         for _ in range(ATTEMPTS):
             ticket = self._command(Kind.OFFER, messages.offer_body(graph)).ticket
-            result, detail = self._deliver(graph.file, ticket)
+            result, detail = self._deliver(graph.file, ticket, watch)
             if result in (Result.ON_TRIAL, Result.CONFIRMED) or result >= Result.NOT_FINITE:
                 return Upload(ticket, self.port.now() - started)
             if result not in _WORTH_ANOTHER_ATTEMPT:
@@ -98,13 +98,14 @@ class Link:
                 break
         return self.progress(upload)
 
-    def _deliver(self, file: bytes, ticket: int) -> tuple[Result, int]:
+    def _deliver(self, file: bytes, ticket: int, watch: Callable[[int], object]) -> tuple[Result, int]:
         missing, fruitless = list(range(-(-len(file) // messages.CHUNK_BYTES))), 0
         while missing:
             for index in missing:
                 while self._line_free_at - self.port.now() > LEAD:
                     self.poll()
                 self._send(messages.chunk(file, index))
+                watch(min((index + 1) * messages.CHUNK_BYTES, len(file)))
             answer = self._command(Kind.COMMIT, ticket.to_bytes(4, "little"), Result.INCOMPLETE, Result.NO_UPLOAD)
             if answer.result is Result.NO_UPLOAD:
                 return answer.result, 0

@@ -2,6 +2,7 @@
 
 import hmac
 import struct
+from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -91,9 +92,10 @@ def chunk(file: bytes, index: int) -> bytes:
 
 def parse(data: bytes) -> Status | Answer | Block | None:
     """None for anything that is not a well-formed message from a device."""
+    readers: dict[int, Callable[[bytes], Status | Answer | Block]]
+    readers = {Kind.STATUS: _status, Kind.ANSWER: _answer, Kind.TELEMETRY: _block}
     try:
-        reader = {Kind.STATUS: _status, Kind.ANSWER: _answer, Kind.TELEMETRY: _block}[Kind(data[1])]
-        return reader(data[2:])
+        return readers[data[1]](data[2:])
     except (LookupError, ValueError, struct.error):
         return None
 

@@ -1,7 +1,7 @@
-"""The nodes of a simulated flight. The launch file and the runner that stands in for it both start these."""
+"""The nodes of a simulated flight. The launch files and the runner that stands in for them both start these."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class NodeSpec(NamedTuple):
@@ -12,16 +12,31 @@ class NodeSpec(NamedTuple):
     use_sim_time: bool
 
 
+_LINE = ("port", "baud", "key")
+
 SIMULATOR = NodeSpec(
     "liqnav_sim",
     "simulator",
     "sim.yaml",
-    ("scene", "up", "rate", "seed", "task", "targets", "lockstep", "airframe", "mount"),
+    ("scene", "up", "rate", "seed", "task", "targets", "lockstep", "airframe", "mount", "gap", "loss", *_LINE),
     use_sim_time=False,
 )
 GUARD = NodeSpec("liqnav_policy", "guard", "guard.yaml", ("rate", "lockstep"), use_sim_time=True)
 POLICY = NodeSpec("liqnav_policy", "policy", "policy.yaml", ("policy",), use_sim_time=True)
 SIM_GRAPH = (SIMULATOR, GUARD, POLICY)
+
+ADAPTER = NodeSpec(
+    "liqnav_adapt",
+    "adapter",
+    "adapter.yaml",
+    (*_LINE, "controller", "config", "seed", "out", "restart", "autostart"),
+    use_sim_time=True,
+)
+ADAPT_GRAPH = (*SIM_GRAPH, ADAPTER)
+ADAPT_PRESETS: dict[NodeSpec, dict[str, Any]] = {
+    SIMULATOR: {"airframe": "racer", "rate_loop": "firmware", "gap": "default"},
+    ADAPTER: {"autostart": True},
+}
 
 
 def loopback_discovery(environment: Mapping[str, str]) -> dict[str, str]:

@@ -1,0 +1,12 @@
+# The adaptation node's defaults. How it learns is in adapt.yaml.
+adapter:
+  ros__parameters:
+    port: /dev/ttyUSB0       # the node waits for it to appear
+    baud: 115200
+    key: ""                  # the key file; empty takes the one from `liqnav key`
+    controller: ""           # from train-rate or adapt; empty takes the shipped racer's
+    config: ""               # YAML that changes any key of adapt.yaml
+    seed: 0
+    out: out/adapt           # each run gets a numbered folder here
+    restart: false           # begin a new run, even if the last is unfinished
+    autostart: false         # explore and push graphs without waiting for the start service

@@ -1,0 +1,46 @@
+"""liqnav fly --ros --adapt"""
+
+from argparse import Namespace
+from pathlib import Path
+
+from liqnav.cli.flight_result import flight_result
+from liqnav.cli.result import Result
+from liqnav.reports.live_report import write_live_report
+from liqnav.ros.adaptation import AdaptationWatch
+from liqnav.ros.flight import fly_over_ros
+from liqnav.ros.runner import Runner
+from liqnav.ros.workspace import Workspace
+from liqnav_adapt.settings import adapter_settings
+from liqnav_core.errors import InputError
+from liqnav_core.ros.graph import ADAPT_PRESETS, ADAPTER
+from liqnav_core.settings import override
+from liqnav_policy.policy_file import Policy
+from liqnav_policy.settings import GuardSettings, PolicySettings
+from liqnav_sim.vehicle.gap import named_gap
+from liqnav_sim.world import World
+
+
+def fly_adapting(
+    arguments: Namespace, out: Path, workspace: Workspace, world: World, piloting: PolicySettings, guard: GuardSettings
+) -> Result:
+    with Runner(workspace, arguments.namespace) as runner:
+        sim = override(world.settings, {"port": world.settings.port or runner.port}, "options")
+        settings = adapter_settings(
+            **sim.model_dump(include={"port", "baud", "key", "seed"}),
+            **ADAPT_PRESETS[ADAPTER],
+            controller=arguments.controller,
+            config=arguments.adapt_config,
+            out=str(out),
+            restart=arguments.restart,
+        )
+        watch = AdaptationWatch(settings)
+        log = fly_over_ros(runner, sim, piloting, guard, watch)
+
+    status, folder = watch.status, Path(watch.status["folder"] or out)
+    flight = flight_result(folder / "flight", world, log, Policy(piloting.policy).path, ros=True)
+    if status["state"] != "done":
+        raise InputError(f"adaptation stalled after {status['steps_done']} steps: {status['obstacle']}\n{flight.text}")
+    adaptation, table = write_live_report(folder, named_gap(sim.gap))
+    link = {"swaps_in_hike": watch.swaps_in_hike} | {key: status[key] for key in ("missed_ticks", "holes")}
+    text = f"{flight.text}\nThe graph changed {watch.swaps_in_hike} times during the hike.\n\n{table}"
+    return Result(flight.data | {"adaptation": adaptation | link}, text)

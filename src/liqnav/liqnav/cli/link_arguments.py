@@ -1,0 +1,60 @@
+"""The options of the commands that deal with a flight controller."""
+
+import argparse
+
+from liqnav.cli.argument_types import baud, count, path, probability, seed
+
+AIRFRAME_HELP = "racer (the default), crazyflie, heavy or an airframe file"
+KEY_HELP = "default: ~/.config/liqnav/key"
+JSON_HELP = "print one JSON object"
+
+
+def line_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--baud", type=baud, default=115200, help="default 115200")
+    parser.add_argument("--key", type=path, metavar="FILE", help=KEY_HELP)
+
+
+def graph_options(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    run, export, push, rollback = (
+        actions.add_parser(name, help=summary, description=summary)
+        for name, summary in (
+            ("run", "run rows of inputs through the firmware's own interpreter"),
+            ("export", "write a rate controller as a .tflite file"),
+            ("push", "upload a graph to a flight controller, and follow its trial"),
+            ("rollback", "return a flight controller to its previous graph, or to its PID"),
+        )
+    )
+    for action in (run, push):
+        action.add_argument("file", type=path, metavar="FILE", help="a float32 .tflite file of up to 16 kB")
+    run.add_argument("--inputs", type=path, required=True, metavar="IN.npy", help="one row for each run")
+    run.add_argument("-o", "--out", type=path, required=True, metavar="OUT.npy")
+    export.add_argument("file", type=path, nargs="?", metavar="CONTROLLER", help="default: the shipped racer's")
+    export.add_argument("-o", "--out", type=path, required=True, metavar="OUT.tflite")
+    for action in (push, rollback):
+        action.add_argument("--port", required=True, metavar="DEVICE", help="such as /dev/ttyUSB0")
+        line_options(action)
+    for action in (run, export, push, rollback):
+        action.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help=JSON_HELP)
+
+
+def key_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--out", type=path, metavar="FILE", help=KEY_HELP)
+
+
+def firmware_config_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--airframe", default="racer", help=AIRFRAME_HELP)
+    add("--key", type=path, metavar="FILE", help=KEY_HELP)
+    add("-o", "--out", type=path, required=True, metavar="FILE", help="the ports include it as liqnav_config.h")
+
+
+def vehicle_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--port", type=path, metavar="PATH", help="also reach the pseudo-terminal by this name")
+    line_options(parser)
+    add("--airframe", default="racer", help=AIRFRAME_HELP)
+    add("--gap", default="default", help="default, none, or YAML that changes any key of config/gap.yaml")
+    add("--loss", type=probability, default=0.0, metavar="SHARE", help="of bytes dropped, flipped or repeated")
+    add("--seconds", type=count, help="default: until Ctrl-C")
+    add("--seed", type=seed, default=0, help="of the sticks (default 0)")

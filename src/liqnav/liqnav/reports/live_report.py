@@ -1,0 +1,73 @@
+"""Before and after for a live run, from its log."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+from liqnav.rates.recorded_sticks import RecordedSticks
+from liqnav.rates.trials import FLIGHTS, TRIAL_SEED, compare, tuned_pid
+from liqnav.reports.folder import write_folder
+from liqnav.reports.rate_plots import flights_figure, progress_figure
+from liqnav.reports.tables import markdown_table, rate_cells
+from liqnav_adapt.controller import RateController
+from liqnav_adapt.live.journal import LOG, RESULT, controller_file, read_log, standing_step
+from liqnav_adapt.measures import measure
+from liqnav_adapt.pid import GENERATIONS
+from liqnav_adapt.plant import RatePlant
+from liqnav_adapt.sticks import GENTLE
+from liqnav_core.errors import InputError
+from liqnav_core.gap import Gap
+from liqnav_sim.vehicle.bullet_plant import BulletPlant
+
+SUMMARY_VERSION = 1
+FILES = {"flights": "flights.png", "steps": "steps.png", "summary": "summary.json"}
+
+
+def write_live_report(
+    folder: Path,
+    true_gap: Gap | None = None,
+    flights: int = FLIGHTS,
+    pid_generations: int = GENERATIONS,
+    sticks: RecordedSticks | None = None,
+) -> tuple[dict[str, Any], str]:
+    """The summary and a table. A real vehicle's gap is not known, so its measures are taken on the fitted plant."""
+    log = read_log(folder)
+    entries, load = log.steps, functools.cache(lambda step: RateController.load(controller_file(folder, step)))
+    fitted = next((entry.fitted_gap for entry in reversed(entries) if entry.fitted_gap), None)
+    if not (gap := true_gap or fitted):
+        raise InputError(f"no plant could be fitted, so nothing was uploaded: {entries[-1].reason}; see {folder / LOG}")
+    before, after = load(0), load(standing_step(entries))
+    twin = RatePlant(before.airframe, gap)
+    plant, pid = BulletPlant(before.airframe, gap) if true_gap else twin, tuned_pid(twin, GENTLE, pid_generations)
+    trials = compare(plant, {"before": before, "after": after, "pid": pid}, flights, sticks)
+
+    score = functools.cache(lambda step: measure(twin, load(step), flights, TRIAL_SEED)._asdict())
+    steps = [
+        entry.model_dump(mode="json", exclude={"fitted_gap"})
+        | {"accepted": entry.fate not in ("rejected", "reverted")}
+        | score(standing_step(entries[: step + 1]))
+        for step, entry in enumerate(entries)
+    ][1:]
+    measured_on = "the simulated vehicle" if true_gap else "the fitted plant"
+    files = FILES | {"log": LOG} | ({"controller": RESULT} if log.finished else {})
+    summary: dict[str, Any] = {
+        "version": SUMMARY_VERSION,
+        "airframe": before.airframe.name,
+        "seed": log.seed,
+        "measured_on": measured_on,
+        **{name: trial.measures for name, trial in trials.items()},
+        "steps": steps,
+        "settings": log.settings.model_dump(mode="json"),
+        "fitted_gap": fitted.model_dump(mode="json") if fitted else None,
+        "files": {kind: str((folder / name).absolute()) for kind, name in files.items()},
+    }
+    curves = progress_figure(summary["before"], summary["pid"], {"over the link": [steps]})
+    write_folder(folder, dict(zip(FILES.values(), (flights_figure(trials), curves, summary), strict=True)))
+
+    table = markdown_table([{"Controller": name} | rate_cells(trial.measures) for name, trial in trials.items()])
+    flown = sum(entry.upload_seconds is not None for entry in entries)
+    reverted = sum(entry.fate == "reverted" for entry in entries)
+    return summary, (
+        f"{table}\nMeasured on {measured_on}. Steps: {len(steps)}; graphs flown: {flown}; reverted: {reverted}.\n"
+        f"The controller, the log and plots are in {folder}"
+    )

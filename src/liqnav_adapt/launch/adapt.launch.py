@@ -1,0 +1,1 @@
+../../../launch/adapt.launch.py

@@ -1,0 +1,1 @@
+"""Adaptation of a vehicle in flight, over its serial link."""

@@ -1,0 +1,154 @@
+"""The log of a live run, from which it resumes: what each step flew, what it learned, and what became of it."""
+
+import fcntl
+import json
+import os
+import re
+import threading
+import weakref
+import zipfile
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import ConfigDict, Field
+
+from liqnav_adapt.controller import RateController
+from liqnav_adapt.graph import Graph, version_text
+from liqnav_adapt.settings import AdaptSettings
+from liqnav_adapt.telemetry import Telemetry
+from liqnav_core.errors import InputError
+from liqnav_core.files import atomic_output, check_writable
+from liqnav_core.gap import Gap
+from liqnav_core.settings import Seed, Settings, Version1, validate
+
+LOG, RESULT = "log.json", "controller.npz"
+
+Fate = Literal["rejected", "accepted", "held_back", "on_trial", "confirmed", "reverted"]
+
+
+class Entry(Settings):
+    """One step's candidate. Step 0 is the controller that the run began with."""
+
+    model_config = ConfigDict(frozen=False)
+
+    fate: Fate
+    reason: str = ""
+    graph: str = ""  # its version, unless it was rejected
+    fitted_gap: Gap | None = None
+    upload_seconds: float | None = None
+
+    def describe(self) -> str:
+        subject = f"graph {self.graph}" if self.graph else "the candidate"
+        return f"{subject} is {self.fate.replace('_', ' ')}" + (f": {self.reason}" if self.reason else "")
+
+
+class Log(Settings):
+    model_config = ConfigDict(frozen=False)
+
+    version: Version1 = 1
+    seed: Seed
+    settings: AdaptSettings
+    finished: bool = False
+    steps: list[Entry] = Field(min_length=1)
+
+
+def read_log(folder: Path) -> Log:
+    try:
+        values = json.loads((folder / LOG).read_bytes())
+    except ValueError as error:
+        raise InputError(f"{folder / LOG}: not a run's log ({error}); restart to begin a new run") from error
+    return validate(Log, values, str(folder / LOG))
+
+
+def standing_step(entries: list[Entry]) -> int:
+    """The newest step whose controller nothing has spoken against, or else 0."""
+    return max((step for step, entry in enumerate(entries) if entry.fate not in ("rejected", "reverted")), default=0)
+
+
+def controller_file(folder: Path, step: int) -> Path:
+    return folder / f"controller-{step:03}.npz"
+
+
+class Journal:
+    """Each run has a numbered folder under `out`, so no run replaces another. Files are replaced whole."""
+
+    def __init__(self, out: Path, original: RateController, settings: AdaptSettings, seed: int, restart: bool) -> None:
+        """Resumes the newest run if it is unfinished and began the same way."""
+        check_writable(out / "run-000" / LOG)
+        first = Entry(fate="accepted", graph=version_text(Graph.of(original.network()).version))
+        numbers = (re.fullmatch(r"run-(\d+)", path.name) for path in out.glob("run-*"))
+        newest = max((int(match[1]) for match in numbers if match), default=0)
+        self.folder, self._lock = out / f"run-{newest:03}", threading.RLock()
+        if not restart and (self.folder / LOG).exists():
+            self.log = log = read_log(self.folder)
+            if (log.finished, log.steps[0].graph, log.settings, log.seed) == (False, first.graph, settings, seed):
+                self._claim()
+                return
+        self.folder, self.log = out / f"run-{newest + 1:03}", Log(seed=seed, settings=settings, steps=[first])
+        self.folder.mkdir(parents=True)
+        self._claim()
+        original.save(controller_file(self.folder, 0))
+        self._save()
+
+    @property
+    def steps_done(self) -> int:
+        return len(self.log.steps) - 1
+
+    @property
+    def standing(self) -> int:
+        return standing_step(self.log.steps)
+
+    def controller(self, step: int) -> RateController:
+        return RateController.load(controller_file(self.folder, step))
+
+    def telemetry(self, step: int) -> Telemetry:
+        path = self._telemetry_file(step)
+        try:
+            with np.load(path) as arrays:
+                return Telemetry(*(arrays[name] for name in Telemetry._fields))
+        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise InputError(f"{path}: damaged; restart to begin a new run") from error
+
+    def add(self, entry: Entry, telemetry: Telemetry, controller: RateController | None) -> None:
+        """The log is written last, so it never names a file that is not there."""
+        step = self.steps_done + 1
+        with atomic_output(self._telemetry_file(step)) as partial:
+            np.savez_compressed(partial, **telemetry._asdict())
+        if controller:
+            controller.save(controller_file(self.folder, step))
+        with self._lock:
+            self.log.steps.append(entry)
+            self._save()
+
+    def mark(self, version: int, fate: Fate, reason: str = "", upload_seconds: float | None = None) -> None:
+        """A graph that was reverted stays so."""
+        with self._lock:
+            for entry in self.log.steps:
+                if entry.graph == version_text(version) and entry.fate != "reverted":
+                    entry.fate, entry.reason = fate, reason
+                    entry.upload_seconds = upload_seconds or entry.upload_seconds
+                    self._save()
+
+    def finish(self) -> None:
+        self.controller(self.standing).save(self.folder / RESULT)
+        with self._lock:
+            self.log.finished = True
+            self._save()
+
+    def _telemetry_file(self, step: int) -> Path:
+        return self.folder / f"telemetry-{step:03}.npz"
+
+    def _claim(self) -> None:
+        descriptor = os.open(self.folder, os.O_RDONLY)
+        self.release = weakref.finalize(self, os.close, descriptor)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise InputError(
+                f"{self.folder}: another program is still adapting there; choose another folder"
+            ) from error
+
+    def _save(self) -> None:
+        with atomic_output(self.folder / LOG) as partial:
+            partial.write_text(self.log.model_dump_json(indent=2) + "\n", "utf-8")

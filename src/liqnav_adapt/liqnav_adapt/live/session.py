@@ -1,0 +1,196 @@
+"""Collect, learn, push and follow the trial, step after step. It can be stopped, rolled back and resumed."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from liqnav_adapt.adapter import FITTED_STRETCHES, Adapter
+from liqnav_adapt.graph import Graph, version_text
+from liqnav_adapt.link.client import Link, LinkLostError, Upload
+from liqnav_adapt.link.messages import EXPLORATION_STEPS, MAX_EXPLORATION, Status
+from liqnav_adapt.live.journal import Entry, Journal
+from liqnav_adapt.live.station import Station
+from liqnav_adapt.pid import Pid
+from liqnav_adapt.settings import AdaptSettings
+from liqnav_adapt.telemetry import Telemetry
+from liqnav_core.errors import InputError
+from liqnav_core.fallback import fallback_gains
+from liqnav_core.gap import RATE_LOOP_HZ
+from liqnav_firmware.device import Mode
+from liqnav_firmware.results import Result
+
+NAP = 0.05  # s
+LONG_COLLECTION = 10.0  # s more than the ticks should take
+
+State = Literal["stopped", "collecting", "learning", "uploading", "on_trial", "done"]
+_WAITING_FOR = {Mode.DISARMED: "the vehicle is disarmed", Mode.PILOTS_PID: "the pilot has switched to the PID"}
+_FAILURES = (Result.NOT_FINITE, Result.POOR_TRACKING, Result.ROLLED_BACK)
+
+
+class Report(NamedTuple):
+    state: State
+    obstacle: str  # why nothing moves on, if so
+    steps_done: int
+    device: Status | None
+
+
+def check_live_settings(settings: AdaptSettings) -> None:
+    if not settings.gate:
+        raise InputError("gate: no candidate may fly untested on a vehicle, so adapting over a port needs `gate: true`")
+    if settings.exploration > MAX_EXPLORATION:
+        raise InputError(f"exploration: the firmware allows {MAX_EXPLORATION} at most, not {settings.exploration:g}")
+
+
+class Session:
+    def __init__(self, link: Link, journal: Journal) -> None:
+        """It begins stopped. The link then belongs to its station's thread."""
+        check_live_settings(journal.log.settings)
+        self.journal, self.station, self._settings = journal, Station(link), journal.log.settings
+        self._state: State = "stopped"
+        self._running, self._closing, self._rollbacks = threading.Event(), False, 0
+        self._starved, self._standing = False, 0
+        self._fault: Exception | None = None
+        threading.Thread(target=self._work, name="adaptation", daemon=True).start()
+
+    def start(self) -> None:
+        if self._state == "done":
+            raise InputError(f"the run in {self.journal.folder} is finished; start the program again for a new one")
+        self._running.set()
+
+    def stop(self) -> None:
+        """Exploration ends and no further upload begins. Whatever flies goes on flying."""
+        self._running.clear()
+
+    def roll_back(self) -> Status:
+        """Stops, and returns the device to its previous graph or its PID. The run drops the graph that flew."""
+        self.stop()
+        self._rollbacks += 1
+        status = self.station.call(Link.roll_back)
+        self._note(status)
+        if self._state == "done":
+            self.journal.finish()
+        return status
+
+    def close(self) -> None:
+        self._closing = True
+        self.stop()
+        self.station.close()
+        self.journal.release()
+
+    def report(self) -> Report:
+        """Raises whatever has ended the session, such as a wrong key."""
+        if fault := self.station.fault or self._fault:
+            raise fault
+        device, obstacle = self.station.link.status, ""
+        if not (device and self.station.connected):
+            obstacle = "the device does not answer"
+        elif self._state == "collecting":
+            starved = "too few ticks arrive unbroken; the line may be slow or noisy, or the throttle at idle"
+            obstacle = _WAITING_FOR.get(device.mode, starved if self._starved else "")
+        state = self._state if self._running.is_set() or self._state == "done" else "stopped"
+        return Report(state, obstacle, self.journal.steps_done, device)
+
+    def _work(self) -> None:
+        try:
+            self._resume()
+            while not (self._closing or self.journal.log.finished):
+                try:
+                    if self._running.wait(NAP):
+                        self._advance()
+                except LinkLostError:
+                    time.sleep(NAP)  # `report` tells of it, and the step is tried again
+            self._state = "done" if self.journal.log.finished else "stopped"
+        except Exception as error:
+            self._fault = error
+
+    def _resume(self) -> None:
+        journal = self.journal
+        self._adapter = Adapter(journal.controller(0), self._settings, journal.log.seed)
+        fitted = [step for step, entry in enumerate(journal.log.steps) if entry.fitted_gap]
+        self._adapter.resume(journal.steps_done, [journal.telemetry(step) for step in fitted[-FITTED_STRETCHES:]])
+
+    def _advance(self) -> None:
+        self._state = "collecting"
+        status = self.station.call(Link.connect)
+        self._note(status)
+        if self._standing != self.journal.standing:
+            self._standing = self.journal.standing
+            self._adapter.return_to(self.journal.controller(self._standing))
+        graph = Graph.of(self._adapter.incumbent.network())
+        graph.check_fits(status.rotors)
+        if status.active != graph.version and self._may_fly(graph, status):
+            self._deliver(graph)
+        elif self.journal.steps_done >= self._settings.steps:
+            self.journal.finish()
+        elif telemetry := self._collect():
+            self._learn(telemetry)
+
+    def _note(self, status: Status) -> None:
+        if status.revert_reason in _FAILURES:
+            self.journal.mark(status.reverted, "reverted", status.revert_reason.explain())
+        if status.progress is Result.CONFIRMED:
+            self.journal.mark(status.active, "confirmed")
+
+    def _may_fly(self, graph: Graph, status: Status) -> bool:
+        """The gate knows only the incumbent, and the first incumbents may be worse than the PID."""
+        entries, airframe = self.journal.log.steps, self._adapter.incumbent.airframe
+        if entries[self._standing].fate in ("reverted", "held_back") or not self._adapter.fit:
+            return False
+        if any(entry.graph == version_text(status.active) for entry in entries):
+            return True
+        if objection := self._adapter.objection_against(Pid(airframe, fallback_gains(airframe))):
+            self.journal.mark(graph.version, "held_back", f"against the PID, {objection}")
+        return not objection
+
+    def _deliver(self, graph: Graph) -> None:
+        def push(link: Link) -> Upload | None:
+            return link.push(graph) if self._running.is_set() else None  # asked here, so no rollback slips in between
+
+        self._state = "uploading"
+        if upload := self.station.call(push):
+            self.journal.mark(graph.version, "on_trial", upload_seconds=upload.seconds)
+            self._state, link = "on_trial", self.station.link
+            self._wait(lambda: link.progress(upload) is not Result.ON_TRIAL or not self._network_flies())
+
+    def _network_flies(self) -> bool:
+        status = self.station.link.status
+        return self.station.connected and status is not None and status.mode not in _WAITING_FOR
+
+    def _collect(self) -> Telemetry | None:
+        settings, recorder, now = self._settings, self.station.recorder, self.station.link.port.now
+        overdue, telemetry = now() + LONG_COLLECTION + settings.transitions / RATE_LOOP_HZ, None
+
+        def enough() -> bool:
+            nonlocal telemetry
+            telemetry, self._starved = recorder.take(settings.transitions, explores), now() > overdue
+            return telemetry is not None
+
+        explores = round(settings.exploration * EXPLORATION_STEPS) > 0
+        recorder.clear()
+        self.station.call(lambda link: link.explore(settings.exploration))
+        self._wait(enough)
+        with contextlib.suppress(LinkLostError):
+            self.station.call(lambda link: link.explore(0))
+        return telemetry
+
+    def _learn(self, telemetry: Telemetry) -> None:
+        self._state, adapter, rollbacks = "learning", self._adapter, self._rollbacks
+        objection = adapter.step(telemetry).objection
+        if self._closing:
+            return
+        if rollbacks != self._rollbacks:
+            objection = "it was learned from a graph that was rolled back meanwhile"
+            adapter.return_to(self.journal.controller(self._standing))
+        fitted = adapter.fit.gap if adapter.fit else None
+        if objection:
+            self.journal.add(Entry(fate="rejected", reason=objection, fitted_gap=fitted), telemetry, None)
+        else:
+            version = version_text(Graph.of(adapter.incumbent.network()).version)
+            self.journal.add(Entry(fate="accepted", graph=version, fitted_gap=fitted), telemetry, adapter.incumbent)
+            self._standing = self.journal.steps_done
+
+    def _wait(self, done: Callable[[], bool]) -> None:
+        while self._running.is_set() and not done():
+            time.sleep(NAP)
