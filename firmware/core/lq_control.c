@@ -51,8 +51,8 @@ static bool act_by_network(lq_device *device, const float *observation) {
 
 static lq_mode act(lq_device *device, const float *observation, bool pilot_wants_pid) {
     lq_slots *slots = &device->slots;
-    if (lq_watch_update(&device->watch, &device->observer, slots->trial_ticks_left && !pilot_wants_pid))
-        revert(device, LQ_POOR_TRACKING);
+    lq_result fault = lq_watch_update(&device->watch, &device->observer, slots->trial_ticks_left && !pilot_wants_pid);
+    if (fault != LQ_OK) revert(device, fault);
     // The PID always runs, so that it can take over within a tick. Its integral waits while it is not flying.
     lq_pid pid = device->pid;
     lq_pid_act(&pid, &device->gains, &device->observer, device->rotors, device->actions);
@@ -88,6 +88,7 @@ lq_mode lq_tick(lq_device *device, const lq_input *input, float *motors) {
     }
     lq_observe(&device->observer, setpoint, gyro, device->actions, device->rotors, observation);
     device->mode = act(device, observation, input->pilot_wants_pid);
+    lq_watch_actions(&device->watch, device->actions, device->rotors);
 
     bool exploring = device->exploration_ticks_left && !input->pilot_wants_pid && device->throttle >= FLYING_THROTTLE;
     for (unsigned i = 0; exploring && i < device->rotors; i++)

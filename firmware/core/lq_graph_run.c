@@ -1,50 +1,32 @@
-#include <math.h>
 #include <string.h>
 
+#include "lq_dense.h"
 #include "lq_graph.h"
 #include "lq_numbers.h"
 
-// Within 3e-7, and the same on every processor, which a C library's tanhf is not.
-static inline float fast_tanh(float x) {
-    if (!(fabsf(x) < 9.0f)) return lq_clamp(x, -1, 1);
-    // e^2x = 2^n · e^r with |r| ≤ ln 2 / 2, where six terms of the series are enough.
-    int32_t exponent = (int32_t)(x * 2.88539008f + 127.5f);
-    float r = 2.0f * x - (float)(exponent - 127) * 0.693147181f;
-    float tail = 1.0f / 6 + r * (1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720)));
-    float series = 1 + r * (1 + r * (1.0f / 2 + r * tail));
-    uint32_t bits = (uint32_t)exponent << 23;
-    float power;
-    memcpy(&power, &bits, sizeof power);
-    return 1.0f - 2.0f / (series * power + 1.0f);
-}
+// tanh(n / 8), up to where a float cannot tell it from one.
+static const float TANH_OF_EIGHTHS[] = {
+    0.00000000f, 0.12435300f, 0.24491866f, 0.35835740f, 0.46211716f, 0.55459972f, 0.63514895f, 0.70390560f,
+    0.76159416f, 0.80930107f, 0.84828364f, 0.87982670f, 0.90514825f, 0.92534623f, 0.94137554f, 0.95404526f,
+    0.96402758f, 0.97187275f, 0.97802611f, 0.98284503f, 0.98661430f, 0.98955975f, 0.99185972f, 0.99365463f,
+    0.99505475f, 0.99614653f, 0.99699764f, 0.99766098f, 0.99817790f, 0.99858066f, 0.99889444f, 0.99913889f,
+    0.99932930f, 0.99947762f, 0.99959315f, 0.99968313f, 0.99975321f, 0.99980780f, 0.99985031f, 0.99988342f,
+    0.99990920f, 0.99992929f, 0.99994493f, 0.99995711f, 0.99996660f, 0.99997399f, 0.99997974f, 0.99998422f,
+    0.99998771f, 0.99999043f, 0.99999255f, 0.99999420f, 0.99999548f, 0.99999648f, 0.99999726f, 0.99999786f,
+    0.99999834f, 0.99999870f, 0.99999899f, 0.99999921f, 0.99999939f, 0.99999952f, 0.99999963f, 0.99999971f,
+    0.99999977f, 0.99999982f, 0.99999986f, 0.99999989f, 0.99999992f, 0.99999994f, 0.99999995f, 0.99999996f,
+    0.99999997f,
+};
 
-// Adds to `sums`. Eight or four of them at once share each load of an input. Starting from the bias and fusing each
-// product rounds as LiteRT does, so even large inputs give its results.
-static void add_products(const float *input, const float *weights, unsigned inputs, unsigned outputs, float *sums) {
-    const float *end = input + inputs;
-    for (; outputs >= 8; outputs -= 8, sums += 8, weights += 8 * inputs) {
-        const float *w0 = weights, *w1 = w0 + inputs, *w2 = w1 + inputs, *w3 = w2 + inputs;
-        const float *w4 = w3 + inputs, *w5 = w4 + inputs, *w6 = w5 + inputs, *w7 = w6 + inputs;
-        float s0 = sums[0], s1 = sums[1], s2 = sums[2], s3 = sums[3];
-        float s4 = sums[4], s5 = sums[5], s6 = sums[6], s7 = sums[7];
-        for (const float *x = input; x != end; x++) {
-            s0 = fmaf(*x, *w0++, s0), s1 = fmaf(*x, *w1++, s1), s2 = fmaf(*x, *w2++, s2), s3 = fmaf(*x, *w3++, s3);
-            s4 = fmaf(*x, *w4++, s4), s5 = fmaf(*x, *w5++, s5), s6 = fmaf(*x, *w6++, s6), s7 = fmaf(*x, *w7++, s7);
-        }
-        sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3, sums[4] = s4, sums[5] = s5, sums[6] = s6, sums[7] = s7;
-    }
-    for (; outputs >= 4; outputs -= 4, sums += 4, weights += 4 * inputs) {
-        const float *w0 = weights, *w1 = w0 + inputs, *w2 = w1 + inputs, *w3 = w2 + inputs;
-        float s0 = sums[0], s1 = sums[1], s2 = sums[2], s3 = sums[3];
-        for (const float *x = input; x != end; x++)
-            s0 = fmaf(*x, *w0++, s0), s1 = fmaf(*x, *w1++, s1), s2 = fmaf(*x, *w2++, s2), s3 = fmaf(*x, *w3++, s3);
-        sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
-    }
-    while (outputs--) {
-        float sum = *sums;
-        for (const float *x = input; x != end; x++) sum = fmaf(*x, *weights++, sum);
-        *sums++ = sum;
-    }
+// By tanh(a + b) = (tanh a + tanh b) / (1 + tanh a · tanh b), with |b| ≤ 1/16. It is within 3e-7, and the same on
+// every processor, which a C library's tanhf is not.
+static inline float fast_tanh(float x) {
+    float size = fabsf(x);
+    if (!(size < 9.0f)) return lq_clamp(x, -1, 1);
+    int32_t eighths = (int32_t)((size + 0.0625f) * 8);
+    float rest = size - (float)eighths / 8, of_rest = fmaf(rest * rest, rest * (-1.0f / 3), rest);
+    float of_eighths = TANH_OF_EIGHTHS[eighths];
+    return copysignf((of_eighths + of_rest) / fmaf(of_eighths, of_rest, 1), x);
 }
 
 static void combine(const lq_step *step, const float *first, const float *second, float *output) {
@@ -76,8 +58,7 @@ const float *lq_graph_run(const lq_graph *graph, const float *inputs, float scra
         case LQ_DENSE:
             for (float *row = output; row != output + step->count; row += step->second_count) {
                 const float *bias = step->bias == LQ_NOWHERE ? NULL : find(graph, scratch, step->bias);
-                for (unsigned i = 0; i < step->second_count; i++) row[i] = bias ? bias[i] : 0;
-                add_products(first, second, step->first_count, step->second_count, row);
+                lq_dense(first, second, bias, step->first_count, step->second_count, row);
                 first += step->first_count;
             }
             break;

@@ -37,8 +37,9 @@ typedef enum {
 
     LQ_NOT_FINITE = 40,
     LQ_POOR_TRACKING = 41,
-    LQ_ROLLED_BACK = 42,
-    LQ_REPLACED = 43,
+    LQ_CHATTER = 42,
+    LQ_ROLLED_BACK = 43,
+    LQ_REPLACED = 44,
 } lq_result;
 
 typedef struct {

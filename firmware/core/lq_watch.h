@@ -2,24 +2,33 @@
 //
 // Any controller lags a stick that jumps, so plain tracking error would blame a graph for the pilot. What counts here
 // is error that the sticks do not explain: how far the rate lies outside the range that they have lately asked for,
-// while it is not on its way back.
+// while it is not on its way back. A loop with too much gain can chatter with little error, so that is watched too.
 #ifndef LQ_WATCH_H
 #define LQ_WATCH_H
 
 #include <stdbool.h>
 
 #include "lq_loop.h"
+#include "lq_result.h"
 
 typedef struct {
-    float low[LQ_AXES], high[LQ_AXES], rate[LQ_AXES];
-    float error;  // °/s, summed over the axes, over the last few ticks
+    float now;    // over the last few ticks
     float usual;  // the incumbent's, over about a second
-    unsigned recovery_ticks;
+} lq_symptom;
+
+typedef struct {
+    float low[LQ_AXES], high[LQ_AXES], rate[LQ_AXES], hardest_stick, actions[LQ_MAX_ROTORS];
+    lq_symptom error;    // °/s, summed over the axes
+    lq_symptom chatter;  // an action's mean change in a tick
+    unsigned usual_ticks, recovery_ticks;
 } lq_watch;
 
 void lq_watch_start(lq_watch *watch, const lq_observer *seen);
 
-// Returns whether the error is well past the incumbent's.
-bool lq_watch_update(lq_watch *watch, const lq_observer *seen, bool on_trial);
+// Returns LQ_OK, or why the graph on trial must go.
+lq_result lq_watch_update(lq_watch *watch, const lq_observer *seen, bool on_trial);
+
+// Takes the tick's actions before any exploration noise.
+void lq_watch_actions(lq_watch *watch, const float *actions, unsigned rotors);
 
 #endif

@@ -47,8 +47,9 @@ class Result(IntEnum):
 
     NOT_FINITE = 40, "its output was not finite"
     POOR_TRACKING = 41, "its tracking error went well past the incumbent's"
-    ROLLED_BACK = 42, "it was rolled back from the ground"
-    REPLACED = 43, "another upload began during its trial"
+    CHATTER = 42, "its motor commands chattered far more than the incumbent's"
+    ROLLED_BACK = 43, "it was rolled back from the ground"
+    REPLACED = 44, "another upload began during its trial"
 
     def explain(self, detail: int = 0) -> str:
         import tflite  # slow to import, and flying needs none of it

@@ -4,7 +4,7 @@ CORE := ../../core
 SOURCES := $(wildcard *.c $(CORE)/*.c)
 TARGET_FLAGS := -mcpu=cortex-m7 -mthumb -mfpu=fpv5-sp-d16 -mfloat-abi=hard
 FLAGS := -std=c11 -O2 -flto -ffp-contract=off -fno-math-errno -Wall -Wextra -Wdouble-promotion -I$(CORE) -I$(BUILD)
-LINK_FLAGS := -nostartfiles --specs=nano.specs -T memory.ld -Wl,--gc-sections,--print-memory-usage
+LINK_FLAGS := -nostartfiles -T memory.ld -Wl,--gc-sections,--print-memory-usage
 
 # The image holds the key, so only its owner may read it.
 $(BUILD)/liqnav.elf: $(BUILD)/liqnav_config.h $(SOURCES) $(wildcard *.h $(CORE)/*.h) memory.ld Makefile

@@ -19,7 +19,7 @@ from liqnav_policy.settings import policy_settings
 from liqnav_sim.world import World
 
 DEFAULT_TARGETS = 5
-ADAPT_TARGETS = 15  # about as long as adaptation takes
+ADAPT_TARGETS = 20  # about as long as adaptation takes
 
 
 def run(arguments: Namespace) -> Result:

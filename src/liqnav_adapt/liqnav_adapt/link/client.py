@@ -38,7 +38,7 @@ class Link:
         self.heard_at = -math.inf
         self._key, self._exploration, self._renewed_at = key, b"", -math.inf
         self._answer: Answer | None = None
-        self._line_free_at = -math.inf
+        self._line_free_at, self._spent_nonce = -math.inf, b""
 
     def poll(self) -> None:
         """Read for a moment, and keep exploration on if it was asked for."""
@@ -55,9 +55,7 @@ class Link:
     def connect(self) -> Status:
         """A status that is newer than this call."""
         started = self.port.now()
-        self._repeat(messages.message(Kind.HELLO), lambda: self.heard_at > started, started + PATIENCE)
-        assert self.status
-        return self.status
+        return self._await_status(lambda _: self.heard_at > started, started + PATIENCE)
 
     def explore(self, deviation: float) -> None:
         """Noise on every action for as long as this link is polled and gets through. 0 stops it."""
@@ -115,16 +113,22 @@ class Link:
             missing = answer.missing
 
         upload, unfinished = Upload(ticket, 0), (Result.RECEIVING, Result.VERIFYING)
-        hello, deadline = messages.message(Kind.HELLO), self.port.now() + PATIENCE
-        self._repeat(hello, lambda: self.progress(upload) not in unfinished, deadline)
+        status = self._await_status(lambda _: self.progress(upload) not in unfinished, self.port.now() + PATIENCE)
+        return self.progress(upload), status.detail
+
+    def _await_status(self, wanted: Callable[[Status], bool], deadline: float) -> Status:
+        self._repeat(messages.message(Kind.HELLO), lambda: self.status is not None and wanted(self.status), deadline)
         assert self.status
-        return self.progress(upload), self.status.detail
+        return self.status
 
     def _command(self, kind: Kind, body: bytes, *expected: Result) -> Answer:
         """The same bytes are repeated until they are answered, so the device obeys them once."""
         deadline = self.port.now() + PATIENCE
         while True:
-            answer = self._ask(messages.signed(kind, body, (self.status or self.connect()).nonce, self._key), deadline)
+            # Signing the same command for a spent nonce again would pass for a repeat, and do nothing.
+            nonce = self._await_status(lambda status: status.nonce != self._spent_nonce, deadline).nonce
+            answer = self._ask(messages.signed(kind, body, nonce, self._key), deadline)
+            self._spent_nonce = b"" if answer.result in (Result.WRONG_KEY, Result.NO_KEY) else nonce
             if answer.result is not Result.STALE_NONCE:
                 break
         if answer.result not in (Result.OK, *expected):

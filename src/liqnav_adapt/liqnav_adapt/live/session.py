@@ -25,8 +25,11 @@ NAP = 0.05  # s
 LONG_COLLECTION = 10.0  # s more than the ticks should take
 
 State = Literal["stopped", "collecting", "learning", "uploading", "on_trial", "done"]
-_WAITING_FOR = {Mode.DISARMED: "the vehicle is disarmed", Mode.PILOTS_PID: "the pilot has switched to the PID"}
-_FAILURES = (Result.NOT_FINITE, Result.POOR_TRACKING, Result.ROLLED_BACK)
+_WAITING_FOR = {
+    Mode.DISARMED: "the vehicle is disarmed, or its own flight stack is flying",
+    Mode.PILOTS_PID: "the pilot has switched to the PID",
+}
+_FAILURES = (Result.NOT_FINITE, Result.POOR_TRACKING, Result.CHATTER, Result.ROLLED_BACK)
 
 
 class Report(NamedTuple):
