@@ -32,7 +32,7 @@ tensorflow:
 	@$(SETUP) tensorflow
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: setup
 	$(BIN)/ruff check .

@@ -4,10 +4,25 @@ from pathlib import Path
 import pytest
 
 from helpers import ROOT, room, write_ply
+from liqnav.ros.workspace import Workspace
 from liqnav_sim.scenes.scene import Scene, load_scene
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+
+
+@pytest.fixture(autouse=True)
+def own_config_folder(tmp_path_factory, monkeypatch):
+    """No test reads or makes the user's real key."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+
+
+@pytest.fixture
+def workspace(monkeypatch):
+    monkeypatch.setenv(
+        "ROS_DOMAIN_ID", str(20 + (os.getppid() + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])) % 80)
+    )
+    return Workspace.find()
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,14 @@
 """Small scenes, files and processes that the tests make for themselves."""
 
+import contextlib
+import os
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from liqnav_sim.scenes.surfaces import box
 from liqnav_sim.scenes.textures import tiles
@@ -82,3 +85,20 @@ def ply_bytes(columns, encoding="binary_little_endian", kind="float", newline="\
 def write_ply(path, splats):
     path.write_bytes(ply_bytes(ply_columns(splats)))
     return path
+
+
+def need(present, what):
+    """CI installs everything, so there a missing tool is a failure."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@contextlib.contextmanager
+def simulated_vehicle(port, *options):
+    """`liqnav vehicle`, with its serial port at `port`."""
+    with subprocess.Popen([LIQNAV, "vehicle", "--port", port, *map(str, options)], stderr=subprocess.PIPE) as process:
+        try:
+            assert b"serial port" in process.stderr.readline()
+            yield process
+        finally:
+            process.terminate()

@@ -10,7 +10,7 @@ import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TwistStamped
-from liqnav_msgs.msg import HikeStatus, PolicyStatus
+from liqnav_msgs.msg import AdaptationStatus, HikeStatus, PolicyStatus
 from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
@@ -25,6 +25,7 @@ TOPICS = {
     "/clock": Clock,
     "hike/status": HikeStatus,
     "policy/status": PolicyStatus,
+    "adaptation/status": AdaptationStatus,
     "cmd_vel": TwistStamped,
     "/diagnostics": DiagnosticArray,
 }
@@ -140,6 +141,40 @@ def flight():
 def moving():
     spin_until(lambda: seen["cmd_vel"])
     return {}
+
+
+def call(service):
+    client = node.create_client(Trigger, service)
+    spin_until(client.service_is_ready)
+    future = client.call_async(Trigger.Request())
+    spin_until(future.done)
+    return [future.result().success, future.result().message]
+
+
+def adaptation_when(condition):
+    statuses = seen["adaptation/status"]
+    statuses.clear()
+    spin_until(lambda: statuses and condition(statuses[-1]))
+    return {name: getattr(statuses[-1], name) for name in statuses[-1].get_fields_and_field_types() if name != "header"}
+
+
+def no_port():
+    return {"status": adaptation_when(lambda status: status.obstacle), "start": call("adaptation/start")}
+
+
+def adaptation_services():
+    found = {"idle": adaptation_when(lambda status: status.connected and status.transitions_per_second > 0)}
+    found["start"] = call("adaptation/start")
+    found["flying"] = adaptation_when(lambda status: status.mode == "network")
+    found["stop"] = call("adaptation/stop")
+    found["stopped"] = adaptation_when(lambda status: status.state == "stopped" and not status.exploring)
+    found["rollback"] = call("adaptation/rollback")
+    return found | {"rolled back": adaptation_when(lambda status: status.last_revert)}
+
+
+def adapting_flight():
+    spin_until(lambda: seen["cmd_vel"])
+    return adaptation_when(lambda status: status.mode == "network")
 
 
 print(json.dumps(globals()[sys.argv[1]]()))

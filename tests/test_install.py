@@ -53,5 +53,6 @@ def test_the_wheel_flies_and_adapts_outside_the_checkout_with_no_torch_and_no_ro
     summary = json.loads(run("env/bin/liqnav", "fly", "--targets", "1", "--json"))
     assert summary["passed"] == 1
     assert summary["policy"].startswith(str(tmp_path))
+    run("env/bin/liqnav", "graph", "export", "-o", "shipped.tflite")
     adapted = json.loads(run("env/bin/liqnav", "adapt", *BRIEF_ADAPTATION, "--json"))
     assert adapted["after"]["mae"] < adapted["before"]["mae"]

@@ -1,72 +1,22 @@
 """The nodes, in separate processes, over real DDS."""
 
-import contextlib
 import json
 import os
 import shutil
 import signal
 import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from helpers import LIQNAV, ROOT, liqnav, room, wait_until, write_ply
 from liqnav.ros.runner import Runner
-from liqnav.ros.workspace import Workspace
 from liqnav_core.ros.graph import GUARD, POLICY, SIMULATOR
 from liqnav_policy.pilot import Pilot
 from liqnav_policy.policy_file import Policy
 from liqnav_sim.settings import sim_settings
 from liqnav_sim.world import World
-
-
-@pytest.fixture
-def workspace(monkeypatch):
-    monkeypatch.setenv("ROS_DOMAIN_ID", str(20 + os.getpid() % 80))
-    return Workspace.find()
-
-
-def probe(workspace, scenario, namespace="/"):
-    command = [
-        sys.executable,
-        Path(__file__).with_name("ros_probe.py"),
-        scenario,
-        "--ros-args",
-        "-r",
-        f"__ns:={namespace}",
-    ]
-    done = subprocess.run(command, env=workspace.environment, capture_output=True, text=True, timeout=200)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout.splitlines()[-1])
-
-
-def children(process):
-    return [
-        int(pid) for path in Path(f"/proc/{process.pid}/task").glob("*/children") for pid in path.read_text().split()
-    ]
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
-    except OSError:
-        return False
-
-
-@contextlib.contextmanager
-def in_a_terminal(command, **options):
-    def default_interrupt():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(command, start_new_session=True, preexec_fn=default_interrupt, **pipes, **options) as process:
-        try:
-            yield process
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+from ros_helpers import children, in_a_terminal, is_running, probe
 
 
 @pytest.mark.usefixtures("workspace")

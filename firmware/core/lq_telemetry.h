@@ -7,7 +7,8 @@
 
 #include "lq_loop.h"
 
-enum { LQ_BLOCK_TICKS = 32, LQ_BLOCKS = 4, LQ_MAX_CHANNELS = 2 * LQ_AXES + 1 + LQ_MAX_ROTORS };
+// Five blocks leave stretches long enough to fit a plant to, even when 57600 baud falls behind.
+enum { LQ_BLOCK_TICKS = 32, LQ_BLOCKS = 5, LQ_MAX_CHANNELS = 2 * LQ_AXES + 1 + LQ_MAX_ROTORS };
 enum { LQ_MAX_PACKED_BLOCK = 11 + LQ_MAX_CHANNELS * (1 + 2 * LQ_BLOCK_TICKS) };
 
 typedef struct {

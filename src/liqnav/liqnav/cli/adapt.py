@@ -90,7 +90,7 @@ def _adapt_vehicle(
 ) -> Result:
     if arguments.gap:
         raise InputError("give --gap or --port, not both: the vehicle on a port has a gap of its own")
-    check_live_settings(settings)
+    check_live_settings(settings, arguments.baud)
     with open_link(arguments) as link:
         link.explore(0)  # a silent port or a wrong key is refused before a run's folder is made
         journal = Journal(arguments.out, before, settings, arguments.seed, arguments.restart)

@@ -58,6 +58,15 @@ def _rate_controller() -> str:
     return f"{SHIPPED_CONTROLLER.name} for {RateController.load().airframe.name}, {_versions('gymnasium')}"
 
 
+def _firmware() -> str:
+    from liqnav_adapt.controller import RateController
+    from liqnav_adapt.graph import Graph
+    from liqnav_core.key import key_path
+
+    graph, key = Graph.of(RateController.load().network()), key_path()
+    return f"C core, {len(graph.file):,}-byte graph; " + (f"key {key}" if key.exists() else "no key: run `liqnav key`")
+
+
 def _experiments() -> str:
     from liqnav.cli.experiment import check_installed
 
@@ -93,6 +102,7 @@ CHECKS: dict[str, tuple[bool, Callable[[], str]]] = {
     "ros": (False, _ros),
     "training": (False, _training),
     "adaptation": (False, _rate_controller),
+    "firmware": (False, _firmware),
     "experiments": (False, _experiments),
 }
 

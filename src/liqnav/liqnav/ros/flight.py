@@ -70,7 +70,8 @@ def fly_over_ros(
 
 
 def _events(runner: Runner, stream: IO[bytes]) -> Iterator[Event]:
-    unfinished, progress, progressed_at = b"", None, time.monotonic()
+    unfinished, progressed_at = b"", time.monotonic()
+    progress: dict[str, int] = {}
     while time.monotonic() - progressed_at < MAX_STALL:
         runner.check_alive()
         if not select.select([stream], [], [], 0.2)[0]:
@@ -78,9 +79,12 @@ def _events(runner: Runner, stream: IO[bytes]) -> Iterator[Event]:
         *lines, unfinished = (unfinished + stream.read(1 << 16)).split(b"\n")
         # The middleware prints its own warnings on standard output.
         for event in (json.loads(line) for line in lines if line.startswith(b"{")):
-            if event.get("state") == HikeState.FLYING and event["stamp"] != progress:
-                progress, progressed_at = event["stamp"], time.monotonic()
+            before = dict(progress)
+            if event.get("state") == HikeState.FLYING:
+                progress["stamp"] = event["stamp"]
             elif "adaptation" in event:
+                progress["steps"] = event["adaptation"]["steps_done"]
+            if progress != before:
                 progressed_at = time.monotonic()
             yield event
     raise InputError(f"the nodes made no progress for {MAX_STALL:.0f} s; a firewall may be blocking DDS on loopback")

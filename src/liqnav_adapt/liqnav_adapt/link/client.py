@@ -67,6 +67,7 @@ class Link:
 
     def roll_back(self) -> Status:
         """To the graph before the active one if the device still holds it, and else to the PID."""
+        self.connect()
         self._command(Kind.ROLL_BACK, b"")
         return self.connect()
 

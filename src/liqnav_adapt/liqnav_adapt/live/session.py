@@ -21,6 +21,7 @@ from liqnav_core.gap import RATE_LOOP_HZ
 from liqnav_firmware.device import Mode
 from liqnav_firmware.results import Result
 
+MIN_BAUD = 57600
 NAP = 0.05  # s
 LONG_COLLECTION = 10.0  # s more than the ticks should take
 
@@ -39,7 +40,9 @@ class Report(NamedTuple):
     device: Status | None
 
 
-def check_live_settings(settings: AdaptSettings) -> None:
+def check_live_settings(settings: AdaptSettings, baud: int) -> None:
+    if baud < MIN_BAUD:
+        raise InputError(f"baud: adapting needs {MIN_BAUD} or more, since at {baud} too few ticks arrive unbroken")
     if not settings.gate:
         raise InputError("gate: no candidate may fly untested on a vehicle, so adapting over a port needs `gate: true`")
     if settings.exploration > MAX_EXPLORATION:
@@ -49,7 +52,7 @@ def check_live_settings(settings: AdaptSettings) -> None:
 class Session:
     def __init__(self, link: Link, journal: Journal) -> None:
         """It begins stopped. The link then belongs to its station's thread."""
-        check_live_settings(journal.log.settings)
+        check_live_settings(journal.log.settings, link.port.baud)
         self.journal, self.station, self._settings = journal, Station(link), journal.log.settings
         self._state: State = "stopped"
         self._running, self._closing, self._rollbacks = threading.Event(), False, 0

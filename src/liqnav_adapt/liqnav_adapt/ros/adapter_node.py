@@ -29,7 +29,7 @@ class AdapterNode(SettingsNode[AdapterSettings]):
         super().__init__("adapter", adapter_settings())
         settings = self.settings
         self._learning = adapt_settings("safe", *([Path(settings.config).expanduser()] if settings.config else []))
-        check_live_settings(self._learning)
+        check_live_settings(self._learning, settings.baud)
         self._controller = RateController.load(Path(settings.controller or SHIPPED_CONTROLLER).expanduser())
         self._session: Session | None = None
         self._counted, self._counted_at = 0, time.monotonic()

@@ -51,10 +51,11 @@ def node_action(node: NodeSpec, given: Mapping[str, str], presets: Mapping[str, 
         namespace=given.get("namespace"),
         parameters=[
             os.path.join(get_package_share_directory(node.package), "config", node.config),
-            {**(presets or {}), "use_sim_time": node.use_sim_time},
+            *([dict(presets)] if presets else []),
             *([given["params_file"]] if "params_file" in given else []),
             # As text, so that a file named 123 stays a file; the nodes parse and check each value.
             {name: ParameterValue(given[name], value_type=str) for name in node.arguments if name in given},
+            {"use_sim_time": node.use_sim_time},
         ],
         additional_env=loopback_discovery(os.environ),
         output="screen",

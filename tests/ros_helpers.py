@@ -1,0 +1,50 @@
+"""Probing nodes, and following their processes."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+
+def probe(workspace, scenario, namespace="/"):
+    command = [
+        sys.executable,
+        Path(__file__).with_name("ros_probe.py"),
+        scenario,
+        "--ros-args",
+        "-r",
+        f"__ns:={namespace}",
+    ]
+    done = subprocess.run(command, env=workspace.environment, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def children(process):
+    return [
+        int(pid) for path in Path(f"/proc/{process.pid}/task").glob("*/children") for pid in path.read_text().split()
+    ]
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+@contextlib.contextmanager
+def in_a_terminal(command, **options):
+    def default_interrupt():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, start_new_session=True, preexec_fn=default_interrupt, **pipes, **options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,199 @@
+"""Adaptation over a pseudo-terminal: the command, the run's log, and the node."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from helpers import BRIEF_TRIAL, LIQNAV, ROOT, liqnav, simulated_vehicle, wait_until
+from liqnav.ros.runner import Runner
+from liqnav_adapt.adapter import Adapter
+from liqnav_adapt.controller import RateController
+from liqnav_adapt.graph import Graph, version_text
+from liqnav_adapt.link.client import Link
+from liqnav_adapt.link.ports import SerialPort
+from liqnav_adapt.live.journal import Entry, Journal, read_log
+from liqnav_adapt.live.session import Session
+from liqnav_adapt.settings import adapt_settings
+from liqnav_adapt.telemetry import Telemetry
+from liqnav_core.errors import InputError
+from liqnav_core.key import create_key, key_path, read_key
+from liqnav_core.ros.graph import ADAPTER
+from liqnav_core.settings import override
+from ros_helpers import children, in_a_terminal, is_running, probe
+
+SHIPPED = RateController.load()
+SHIPPED_VERSION = version_text(Graph.of(SHIPPED.network()).version)
+QUICK = {"updates": 20, "imagined_flights": 2, "refreshed_flights": 2, "refinements": 0, "transitions": 600}
+
+
+def quick_config(folder, **changes):
+    (folder / "quick.yaml").write_text(json.dumps(QUICK | changes))
+    return folder / "quick.yaml"
+
+
+def journal(out, restart=False, seed=0, **changes):
+    return Journal(out, SHIPPED, override(adapt_settings(), QUICK | changes), seed, restart)
+
+
+def open_link(port):
+    return Link(SerialPort(str(port)), read_key(key_path()))
+
+
+def test_a_killed_run_resumes_on_a_restarted_vehicle_and_ends_with_its_graph_flying(tmp_path):
+    port, folder = tmp_path / "port", tmp_path / "out/run-001"
+    command = ["adapt", "--port", str(port), "--steps", "3", "--out", str(folder.parent), *BRIEF_TRIAL, "--json"]
+    with simulated_vehicle(port), subprocess.Popen([LIQNAV, *command], stderr=subprocess.DEVNULL) as first:
+        wait_until(lambda: (folder / "log.json").exists() and len(read_log(folder).steps) > 1, 120)
+        first.kill()
+    flown = (folder / "telemetry-001.npz").read_bytes()
+    with simulated_vehicle(port):
+        done = liqnav(*command)
+        assert done.returncode == 0, done.stderr
+        link = open_link(port)
+        with closing(link.port):
+            status = link.connect()
+    summary = json.loads(done.stdout)
+    assert "resuming" in done.stderr
+    assert (len(summary["steps"]), (folder / "telemetry-001.npz").read_bytes()) == (3, flown)
+    assert summary["after"]["mae"] < 4 < 50 < summary["before"]["mae"]
+    assert set(summary["pid"]) == {"mae", "mae_aggressive", "smoothness", "power"}
+    assert summary["fitted_gap"]["delay"] == pytest.approx(0.008, abs=0.002)
+    assert status.active == Graph.of(RateController.load(summary["files"]["controller"]).network()).version
+    assert (status.exploring, status.missed_ticks) == (False, 0)
+
+
+def test_a_session_outlasts_an_unplugged_port_and_gives_a_restarted_vehicle_its_graph_back(tmp_path):
+    port, run = tmp_path / "port", journal(tmp_path, steps=50)
+    with simulated_vehicle(port, "--gap", "none"):
+        session = Session(open_link(port), run)
+        session.start()
+        boot = wait_until(lambda: (device := session.report().device) and device.active and device).boot
+    with closing(session):
+        wait_until(lambda: session.report().obstacle == "the device does not answer")
+        with simulated_vehicle(port, "--gap", "none"):
+            device = wait_until(lambda: (now := session.report().device).boot != boot and now.active and now)
+    assert version_text(device.active) in [entry.graph for entry in run.log.steps]
+
+
+def test_a_controller_that_is_worse_than_the_pid_is_never_pushed(tmp_path):
+    run = journal(tmp_path, steps=1)
+    with simulated_vehicle(tmp_path / "port"), closing(Session(open_link(tmp_path / "port"), run)) as session:
+        session.start()
+        wait_until(lambda: session.report().state == "done")
+        assert session.report().device.ticket == 0
+        with pytest.raises(InputError, match="finished"):
+            session.start()
+    assert run.log.steps[run.standing].fate == "held_back"
+
+
+def test_a_graph_that_the_device_reverts_is_dropped_with_the_reason(tmp_path, monkeypatch):
+    run = journal(tmp_path, steps=1)
+    step = Adapter.step
+
+    def gate_is_fooled(adapter, telemetry):
+        outcome = step(adapter, telemetry)
+        agent = SHIPPED.agent.thinned(10)
+        agent.actor.layers[-1][0][:] *= -1
+        adapter.incumbent = RateController(agent, SHIPPED.airframe, SHIPPED.trim)
+        monkeypatch.setattr(Adapter, "objection_against", lambda *_: None)
+        return outcome._replace(objection=None)
+
+    monkeypatch.setattr(Adapter, "step", gate_is_fooled)
+    port = tmp_path / "port"
+    with simulated_vehicle(port, "--gap", "none"), closing(Session(open_link(port), run)) as session:
+        session.start()
+        wait_until(lambda: session.report().state == "done")
+    assert (run.log.steps[1].fate, run.standing) == ("reverted", 0)
+    assert "tracking error" in run.log.steps[1].reason
+    assert version_text(session.report().device.active) == SHIPPED_VERSION
+
+
+def test_only_the_same_unfinished_run_resumes_and_no_run_is_replaced(tmp_path):
+    def folder_of(**changes):
+        run = journal(tmp_path, **changes)
+        run.release()
+        return run.folder.name, run.steps_done
+
+    run = journal(tmp_path)
+    run.add(Entry(fate="rejected"), Telemetry(*np.zeros((5, 1))), None)
+    with pytest.raises(InputError, match="another program"):
+        journal(tmp_path)
+    run.release()
+    assert folder_of() == ("run-001", 1)
+    assert [folder_of(restart=True), folder_of(seed=1), folder_of(seed=1, steps=2)] == [
+        (f"run-00{n}", 0) for n in (2, 3, 4)
+    ]
+    run = journal(tmp_path, seed=1, steps=2)
+    run.finish()
+    assert folder_of(seed=1, steps=2) == ("run-005", 0)
+    (tmp_path / "run-005/log.json").write_text("{")
+    with pytest.raises(InputError, match="restart to begin a new run"):
+        journal(tmp_path)
+    assert len(read_log(tmp_path / "run-001").steps) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--method", "paper"], "needs `gate: true`"),
+        (["--baud", "38400"], "needs 57600"),
+        (["--gap", "gap.yaml"], "not both"),
+        (["--key", "other"], "wrong key"),
+        (["--port", "none"], "no such port"),
+    ],
+)
+def test_adapting_over_a_port_refuses_before_it_makes_a_folder(tmp_path, options, cause):
+    create_key(tmp_path / "other")
+    with simulated_vehicle(tmp_path / "port"):
+        done = liqnav("adapt", "--port", "port", *options, cwd=tmp_path)
+    assert (done.returncode, (tmp_path / "out").exists()) == (2, False)
+    assert cause in done.stderr
+
+
+def test_the_node_waits_for_its_port_then_starts_stops_and_rolls_back(workspace, tmp_path):
+    parameters = {"port": str(tmp_path / "port"), "out": str(tmp_path), "config": str(quick_config(tmp_path, steps=50))}
+    with Runner(workspace, "drone") as runner:
+        runner.start_node(ADAPTER, parameters)
+        early = probe(workspace, "no_port", "/drone")
+        with simulated_vehicle(tmp_path / "port", "--gap", "none"):
+            seen = probe(workspace, "adaptation_services", "/drone")
+    assert ("no such port" in early["status"]["obstacle"], early["start"][0]) == (True, False)
+    assert [seen["idle"][key] for key in ("state", "exploring", "active_graph")] == ["stopped", False, "PID"]
+    assert seen["start"][0] == seen["stop"][0] == seen["rollback"][0] is True
+    dropped = seen["stopped"]["active_graph"]
+    assert seen["rolled back"]["last_revert"] == f"{dropped}: it was rolled back from the ground"
+    assert seen["rollback"][1] == f"active: {seen['rolled back']['active_graph']}" != f"active: {dropped}"
+    assert {entry.fate for entry in read_log(tmp_path / "run-001").steps if entry.graph == dropped} == {"reverted"}
+    assert runner.processes["adapter"].returncode == 0
+
+
+@pytest.mark.usefixtures("workspace")
+def test_the_hike_completes_on_the_firmware_while_its_graph_changes(tmp_path, room_file):
+    (tmp_path / "short.yaml").write_text("steps: 2")
+    options = ["--scene", room_file, "--targets", 5, "--adapt-config", "short.yaml", "--json"]
+    done = liqnav("fly", "--ros", "--adapt", *options, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    summary = json.loads(done.stdout)
+    assert [summary[key] for key in ("state", "airframe", "rate_loop")] == ["complete", "racer", "firmware"]
+    assert summary["adaptation"]["swaps_in_hike"] >= 1
+    assert summary["adaptation"]["after"]["mae"] < 4
+    assert "fly --ros --adapt" in subprocess.check_output(["make", "-n", "adapt"], cwd=ROOT, text=True)
+
+
+def test_upstream_ros2_launch_adapts_and_stops_cleanly(workspace, tmp_path, room_file):
+    if not shutil.which("ros2", path=workspace.environment["PATH"]):
+        pytest.skip("needs upstream ros2 launch")
+    launch = ["ros2", "launch", "liqnav_adapt", "adapt.launch.py", f"scene:={room_file}", "namespace:=drone"]
+    with in_a_terminal(launch, env=workspace.environment, cwd=tmp_path) as process:
+        seen, nodes = probe(workspace, "adapting_flight", "/drone"), children(process)
+        os.killpg(process.pid, signal.SIGINT)
+        output, _ = process.communicate(timeout=60)
+    assert seen["folder"] == str(tmp_path / "out/adapt/run-001")
+    assert (len(nodes), any(map(is_running, nodes)), output.count("finished cleanly")) == (4, False, 4)
+    assert "Traceback" not in output
