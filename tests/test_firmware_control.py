@@ -195,6 +195,15 @@ def test_a_trial_counts_only_flight(key, value):
     assert bench.link.progress(upload) is Result.CONFIRMED
 
 
+def test_sticks_moved_on_the_ground_do_not_loosen_the_next_trial():
+    bench = Bench()
+    bench.throttle, bench.setpoint = 0.0, [50.0] * 3
+    bench.link.wait(3)
+    upload = bench.link.push(Graph(linear(np.zeros((13, 4))).file()))
+    bench.throttle = 0.3
+    assert bench.link.await_trial(upload) is Result.POOR_TRACKING
+
+
 def test_exploration_does_not_make_the_vehicle_climb():
     hover = Hover(RACER, load_gap(), amplitude=0)
     link = hover.simulated_link(KEY)

@@ -3,16 +3,18 @@
 import hashlib
 import json
 import os
+import subprocess
 from contextlib import closing
 
 import numpy as np
 import pytest
 
-from helpers import liqnav, simulated_vehicle
+from helpers import LIQNAV, liqnav, simulated_vehicle, wait_until
 from liqnav.cli.main import main
 from liqnav_adapt.link.ports import SerialPort
 from liqnav_core.errors import InputError
 from liqnav_core.key import create_key, key_path, read_key
+from liqnav_firmware.uart import PtyWire
 from rigs import random_graph, random_network
 from tflite_builder import linear
 
@@ -81,6 +83,8 @@ def test_graph_run_takes_rows_however_they_were_saved(here, saved):
         ("run g.tflite --inputs objects.npy -o out.npy", "not a whole .npy file"),
         ("run g.tflite --inputs cut.npy -o out.npy", "not a whole .npy file"),
         ("run g.tflite --inputs g.tflite -o out.npy", "not a whole .npy file"),
+        ("run g.tflite --inputs header.npy -o out.npy", "not a whole .npy file"),
+        ("push c.npz --port none", "liqnav graph export"),
         ("run g.tflite --inputs text.npy -o out.npy", "not real numbers"),
         ("run g.tflite --inputs none.npy -o out.npy", "none.npy: No such file"),
         ("run g.tflite --inputs wide.npy -o wide.npy", "would replace its input"),
@@ -98,6 +102,7 @@ def test_bad_input_gets_one_message_and_changes_nothing(here, capsys, arguments,
     for name, values in {"wide": np.ones((6, 26)), "objects": [{}], "text": ["a"] * 13, "cut": ROWS}.items():
         np.save(name, values)
     os.truncate("cut.npy", 200)
+    (here / "header.npy").write_bytes((here / "wide.npy").read_bytes().replace(b"}", b"("))
     (here / "big.tflite").write_bytes(linear(np.ones((70, 70))).file())
     before = {path: path.read_bytes() for path in here.iterdir()}
     assert main(["graph", *arguments.split()]) == 2
@@ -128,3 +133,17 @@ def test_graphs_are_pushed_reverted_and_rolled_back_on_a_flying_vehicle(here, ca
         assert "it exists" in liqnav("vehicle", "--port", "port").stderr
         assert graph("rollback", "--port", "port") == (0, {"active": "PID"})
     assert not os.path.lexists("port")
+
+
+def test_a_killed_vehicles_port_leads_to_no_other_terminal(here):
+    with subprocess.Popen([LIQNAV, "vehicle", "--port", "port"], stderr=subprocess.DEVNULL) as killed:
+        wait_until((here / "port").exists)
+        killed.kill()
+    with closing(PtyWire()):
+        assert not os.path.exists("port")
+    assert main(["vehicle", "--port", "port", "--seconds", "1"]) == 0
+
+
+def test_a_vehicle_that_cannot_be_held_says_so(here, caplog):
+    assert main(["vehicle", "--airframe", "heavy", "--seconds", "5"]) == 0
+    assert "cannot hold it" in caplog.text

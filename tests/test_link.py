@@ -298,3 +298,12 @@ def test_a_line_too_slow_for_the_telemetry_still_takes_uploads():
     assert gimbal.link.status.swap_tick
     gimbal.link.wait(2)
     assert gimbal.recorder.holes
+
+
+def test_a_device_with_another_key_that_takes_over_the_port_is_noticed_while_exploring():
+    bench, stranger = Bench(), Bench(key=KEY[::-1])
+    bench.link.explore(0.1)
+    bench.link.port = stranger.port
+    stranger.link.wait(1)
+    with pytest.raises(InputError, match="wrong key"):
+        bench.link.wait(2)

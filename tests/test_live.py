@@ -20,11 +20,14 @@ from liqnav_adapt.link.ports import SerialPort
 from liqnav_adapt.live.journal import Entry, Journal, read_log
 from liqnav_adapt.live.session import Session
 from liqnav_adapt.settings import adapt_settings
+from liqnav_adapt.sticks import GENTLE
 from liqnav_adapt.telemetry import Telemetry
 from liqnav_core.errors import InputError
+from liqnav_core.gap import Gap
 from liqnav_core.key import create_key, key_path, read_key
 from liqnav_core.ros.graph import ADAPTER
 from liqnav_core.settings import override
+from rigs import Gimbal
 from ros_helpers import children, in_a_terminal, is_running, probe
 
 SHIPPED = RateController.load()
@@ -59,7 +62,7 @@ def test_a_killed_run_resumes_on_a_restarted_vehicle_and_ends_with_its_graph_fly
         with closing(link.port):
             status = link.connect()
     summary = json.loads(done.stdout)
-    assert "resuming" in done.stderr
+    assert ("resuming" in done.stderr, summary["passed_its_trial"]) == (True, True)
     assert (len(summary["steps"]), (folder / "telemetry-001.npz").read_bytes()) == (3, flown)
     assert summary["after"]["mae"] < 4 < 50 < summary["before"]["mae"]
     assert set(summary["pid"]) == {"mae", "mae_aggressive", "smoothness", "power"}
@@ -112,6 +115,36 @@ def test_a_graph_that_the_device_reverts_is_dropped_with_the_reason(tmp_path, mo
     assert (run.log.steps[1].fate, run.standing) == ("reverted", 0)
     assert "tracking error" in run.log.steps[1].reason
     assert version_text(session.report().device.active) == SHIPPED_VERSION
+
+
+def test_a_resumed_run_pushes_nothing_to_a_vehicle_on_which_its_controller_is_worse_than_the_pid(tmp_path):
+    port, run = tmp_path / "port", journal(tmp_path, steps=1)
+    run.add(Entry(fate="rejected", fitted_gap=Gap()), Telemetry(*np.zeros((5, 1))), None)
+    with simulated_vehicle(port), closing(Session(open_link(port), run)) as session:
+        session.start()
+        wait_until(lambda: session.report().state == "done")
+        assert session.report().device.ticket == 0
+    assert run.log.steps[0].fate == "held_back"
+
+
+def test_a_run_ends_only_after_its_graphs_trial_and_an_older_revert_does_not_count(tmp_path, monkeypatch):
+    bench, run = Gimbal(GENTLE, seed=0), journal(tmp_path, steps=1)
+    bench.link.push(Graph.of(SHIPPED.network()))
+    bench.link.roll_back()
+    run.add(Entry(fate="rejected"), Telemetry(*np.zeros((5, 1))), None)
+
+    def disarm_and_allow(*_):
+        bench.armed = False
+
+    monkeypatch.setattr(Adapter, "objection_against", disarm_and_allow)
+    monkeypatch.setattr(bench.plant, "step", lambda motors, step=bench.plant.step: bench.armed and step(motors))
+    with closing(Session(bench.link, run)) as session:
+        session.start()
+        wait_until(lambda: session.report().state == "on_trial" and "disarmed" in session.report().obstacle)
+        assert (run.log.finished, run.log.steps[0].fate) == (False, "on_trial")
+        bench.armed = True
+        wait_until(lambda: session.report().state == "done")
+    assert run.log.steps[0].fate == "confirmed"
 
 
 def test_only_the_same_unfinished_run_resumes_and_no_run_is_replaced(tmp_path):

@@ -51,7 +51,8 @@ static bool act_by_network(lq_device *device, const float *observation) {
 
 static lq_mode act(lq_device *device, const float *observation, bool pilot_wants_pid) {
     lq_slots *slots = &device->slots;
-    lq_result fault = lq_watch_update(&device->watch, &device->observer, slots->trial_ticks_left && !pilot_wants_pid);
+    bool flying = device->throttle >= FLYING_THROTTLE, on_trial = slots->trial_ticks_left && !pilot_wants_pid;
+    lq_result fault = lq_watch_update(&device->watch, &device->observer, on_trial, flying);
     if (fault != LQ_OK) revert(device, fault);
     // The PID always runs, so that it can take over within a tick. Its integral waits while it is not flying.
     lq_pid pid = device->pid;
@@ -59,7 +60,7 @@ static lq_mode act(lq_device *device, const float *observation, bool pilot_wants
     if (slots->active && !pilot_wants_pid) {
         if (act_by_network(device, observation)) {
             memcpy(device->pid.smooth_change, pid.smooth_change, sizeof pid.smooth_change);
-            if (device->throttle >= FLYING_THROTTLE) lq_slots_count_trial_tick(slots);
+            if (flying) lq_slots_count_trial_tick(slots);
             return LQ_NETWORK;
         }
         revert(device, LQ_NOT_FINITE);

@@ -53,7 +53,7 @@ static void learn_usual(lq_watch *watch) {
     watch->chatter.usual += (watch->chatter.now - watch->chatter.usual) / (float)watch->usual_ticks;
 }
 
-lq_result lq_watch_update(lq_watch *watch, const lq_observer *seen, bool on_trial) {
+lq_result lq_watch_update(lq_watch *watch, const lq_observer *seen, bool on_trial, bool flying) {
     float margin = follow_sticks(watch, seen->setpoint), error = 0;
     for (unsigned axis = 0; axis < LQ_AXES; axis++) {
         float change = RATE_RESPONSE * (seen->gyro[axis] - watch->rate[axis]), rate = watch->rate[axis] += change;
@@ -68,7 +68,7 @@ lq_result lq_watch_update(lq_watch *watch, const lq_observer *seen, bool on_tria
     // The incumbent is not to blame for the upset that a failed graph leaves it.
     if (fault != LQ_OK) watch->recovery_ticks = RECOVERY_TICKS;
     else if (watch->recovery_ticks) watch->recovery_ticks--;
-    else if (!on_trial) learn_usual(watch);
+    else if (flying && !on_trial) learn_usual(watch);
     return fault;
 }
 

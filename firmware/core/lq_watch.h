@@ -25,8 +25,9 @@ typedef struct {
 
 void lq_watch_start(lq_watch *watch, const lq_observer *seen);
 
-// Returns LQ_OK, or why the graph on trial must go.
-lq_result lq_watch_update(lq_watch *watch, const lq_observer *seen, bool on_trial);
+// Returns LQ_OK, or why the graph on trial must go. What is usual is learned only in flight, since no controller
+// can follow the sticks on the ground.
+lq_result lq_watch_update(lq_watch *watch, const lq_observer *seen, bool on_trial, bool flying);
 
 // Takes the tick's actions before any exploration noise.
 void lq_watch_actions(lq_watch *watch, const float *actions, unsigned rotors);

@@ -73,7 +73,8 @@ class PtyWire:
         os.set_blocking(self._ours, False)
         self.path, self._link = link or Path(os.ttyname(self._theirs)), link
         if link:
-            link.symlink_to(os.ttyname(self._theirs))
+            # Not the terminal's own name: after a kill, that would soon lead to some other program's terminal.
+            link.symlink_to(f"/proc/{os.getpid()}/fd/{self._theirs}")
 
     def take(self, most: int) -> bytes:
         try:

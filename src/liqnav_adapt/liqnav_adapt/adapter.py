@@ -72,8 +72,9 @@ class Adapter:
         return self._put_forward()
 
     def resume(self, steps: int, flown: Sequence[Telemetry]) -> None:
-        """Go on after so many steps. What they flew gives back the fitted plant, if it still explains it."""
-        self.steps = steps
+        """Go on after so many steps, with a plant that is fitted to `flown` alone, if one explains it."""
+        self.steps, self.fit = steps, None
+        self._stretches.clear()
         with contextlib.suppress(InputError):
             self._fit_plant([stretch for telemetry in flown for stretch in self._usable(telemetry)])
 
@@ -112,7 +113,8 @@ class Adapter:
         if not fit.trusted:
             self._stretches.clear()
             self.fit = None
-            raise InputError(f"the fitted plant misses {fit.unexplained:.0%} of the motion, so it can test nothing")
+            missed = f"{fit.unexplained:.0%}" if fit.unexplained < 1 else "all"
+            raise InputError(f"the fitted plant misses {missed} of the motion, so it can test nothing")
         self._stretches.extend(stretches)
         self.fit = fit
         if self.settings.trim:

@@ -50,7 +50,7 @@ class Gate:
             ("aggressive", new.mae_aggressive, old.mae_aggressive, self._settings.aggressive_slack),
         ):
             if not error <= old_error * (1 + slack):
-                return f"{sticks} MAE on the fitted plant is {error:.2f}°/s, and the incumbent's {old_error:.2f}"
+                return f"{sticks} MAE on the fitted plant is {error:.2f}°/s, against {old_error:.2f}"
         return None
 
     def _source_objection(self, candidate: Controller) -> str | None:

@@ -31,6 +31,8 @@ class Graph:
 
     @classmethod
     def load(cls, path: str | Path) -> "Graph":
+        if Path(path).suffix == ".npz":
+            raise InputError(f"{path}: a controller, not a graph; make one of it with `liqnav graph export`")
         with open(path, "rb") as file:
             return cls(file.read(MAX_GRAPH_BYTES + 1), str(path))
 

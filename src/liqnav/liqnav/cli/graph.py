@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -44,9 +45,11 @@ def _check_output(out: Path, suffix: str, source: Path) -> None:
 
 
 def _read_rows(path: Path, width: int) -> Floats:
+    if path.is_fifo():
+        raise InputError(f"{path}: the inputs must be a file, not a pipe")
     try:
         values: Floats = np.lib.format.open_memmap(path, "r")
-    except ValueError as error:
+    except (ValueError, SyntaxError, TokenError) as error:
         raise InputError(f"{path}: not a whole .npy file of numbers, as numpy.save writes") from error
     if values.dtype.kind not in "fiu":
         raise InputError(f"{path}: it holds {values.dtype}, not real numbers")
@@ -67,7 +70,8 @@ def _run(arguments: Namespace) -> Result:
         outputs = np.empty((len(rows), graph.run.outputs), np.float32)
         for start in range(0, len(rows), ROWS_AT_ONCE):
             some = rows[start : start + ROWS_AT_ONCE]
-            outputs[start : start + len(some)] = graph.run(some)
+            with np.errstate(over="ignore"):  # told of below
+                outputs[start : start + len(some)] = graph.run(some)
             bar.update(len(some))
         np.save(file, outputs)
     if unsound := int((~np.isfinite(outputs)).any(axis=1).sum()):

@@ -15,6 +15,7 @@ from liqnav_sim.vehicle.airframe import load_airframe
 from liqnav_sim.vehicle.gap import named_gap
 
 NAP = 0.002  # s
+ASTRAY = 5.0  # m
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +33,10 @@ def run(arguments: Namespace) -> Result:
                 continue
             origin += max(behind - MAX_CATCH_UP, 0)
             hover.tick()
-            ticks, farthest = ticks + 1, max(farthest, math.hypot(*vehicle.body.state.position))
+            distance = math.hypot(*vehicle.body.state.position)
+            if farthest < ASTRAY <= distance:
+                logger.warning("%.0f m from its start: its controller cannot hold it; try --gap none", distance)
+            ticks, farthest = ticks + 1, max(farthest, distance)
             if active != vehicle.device.active_version:
                 active = vehicle.device.active_version
                 logger.info("%.2f s: %s flies", ticks / RATE_LOOP_HZ, version_text(active))

@@ -1,6 +1,7 @@
 """Before and after for a live run, from its log."""
 
 import functools
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ from liqnav_sim.vehicle.bullet_plant import BulletPlant
 SUMMARY_VERSION = 1
 FILES = {"flights": "flights.png", "steps": "steps.png", "summary": "summary.json"}
 
+logger = logging.getLogger(__name__)
+
 
 def write_live_report(
     folder: Path,
@@ -36,7 +39,11 @@ def write_live_report(
     fitted = next((entry.fitted_gap for entry in reversed(entries) if entry.fitted_gap), None)
     if not (gap := true_gap or fitted):
         raise InputError(f"no plant could be fitted, so nothing was uploaded: {entries[-1].reason}; see {folder / LOG}")
-    before, after = load(0), load(standing_step(entries))
+    standing = standing_step(entries)
+    before, after = load(0), load(standing)
+    if not (flew := entries[standing].fate == "confirmed"):
+        logger.warning("the resulting controller has not passed a trial in flight: %s", entries[standing].describe())
+    logger.info("measuring %s", folder / RESULT)
     twin = RatePlant(before.airframe, gap)
     plant, pid = BulletPlant(before.airframe, gap) if true_gap else twin, tuned_pid(twin, GENTLE, pid_generations)
     trials = compare(plant, {"before": before, "after": after, "pid": pid}, flights, sticks)
@@ -55,6 +62,7 @@ def write_live_report(
         "airframe": before.airframe.name,
         "seed": log.seed,
         "measured_on": measured_on,
+        "passed_its_trial": flew,
         **{name: trial.measures for name, trial in trials.items()},
         "steps": steps,
         "settings": log.settings.model_dump(mode="json"),

@@ -20,6 +20,7 @@ RENEW_AFTER = 0.25  # s; the device stops exploring 1 s after the last renewal
 LEAD = 0.03  # s of bytes that may wait in a radio's small buffer
 ATTEMPTS, FRUITLESS_ROUNDS = 4, 12
 _WORTH_ANOTHER_ATTEMPT = (Result.NO_UPLOAD, Result.DIGEST_DIFFERS)
+_KEY_FAULTS = (Result.WRONG_KEY, Result.NO_KEY)
 
 
 class LinkLostError(InputError):
@@ -38,14 +39,18 @@ class Link:
         self.heard_at = -math.inf
         self._key, self._exploration, self._renewed_at = key, b"", -math.inf
         self._answer: Answer | None = None
-        self._line_free_at, self._spent_nonce = -math.inf, b""
+        self._line_free_at, self._spent_nonce, self._renewal_ticket = -math.inf, b"", -1
 
     def poll(self) -> None:
         """Read for a moment, and keep exploration on if it was asked for."""
         self._read()
+        if self._answer and self._answer.ticket == self._renewal_ticket and self._answer.result in _KEY_FAULTS:
+            self._exploration, self._renewal_ticket = b"", -1
+            raise InputError(f"{self.port.name}: {self._answer.result.explain()}")
         if self.status and self._exploration and self.port.now() - self._renewed_at >= RENEW_AFTER:
-            self._renewed_at = self.port.now()
-            self._send(messages.signed(Kind.EXPLORE, self._exploration, self.status.nonce, self._key))
+            renewal = messages.signed(Kind.EXPLORE, self._exploration, self.status.nonce, self._key)
+            self._renewed_at, self._renewal_ticket = self.port.now(), messages.ticket_of(renewal)
+            self._send(renewal)
 
     def wait(self, seconds: float) -> None:
         until = self.port.now() + seconds
@@ -129,7 +134,7 @@ class Link:
             # Signing the same command for a spent nonce again would pass for a repeat, and do nothing.
             nonce = self._await_status(lambda status: status.nonce != self._spent_nonce, deadline).nonce
             answer = self._ask(messages.signed(kind, body, nonce, self._key), deadline)
-            self._spent_nonce = b"" if answer.result in (Result.WRONG_KEY, Result.NO_KEY) else nonce
+            self._spent_nonce = b"" if answer.result in _KEY_FAULTS else nonce
             if answer.result is not Result.STALE_NONCE:
                 break
         if answer.result not in (Result.OK, *expected):
@@ -156,7 +161,7 @@ class Link:
     def _silence(self) -> str:
         name, baud = self.port.name, self.port.baud
         if self.status:
-            return f"{name}: the device has not answered for {PATIENCE:.0f} s"
+            return f"{name}: the device has not answered for {PATIENCE:.0f} s; it may be off, or the line too noisy"
         if self.reader.bytes_read:
             return f"{name}: bytes arrive, but none from liqnav's firmware; is {baud} the right baud rate?"
         return f"{name}: nothing answers at {baud} baud; is the vehicle powered, and in range?"

@@ -6,7 +6,6 @@ import os
 import re
 import threading
 import weakref
-import zipfile
 from pathlib import Path
 from typing import Literal
 
@@ -102,18 +101,10 @@ class Journal:
     def controller(self, step: int) -> RateController:
         return RateController.load(controller_file(self.folder, step))
 
-    def telemetry(self, step: int) -> Telemetry:
-        path = self._telemetry_file(step)
-        try:
-            with np.load(path) as arrays:
-                return Telemetry(*(arrays[name] for name in Telemetry._fields))
-        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f"{path}: damaged; restart to begin a new run") from error
-
     def add(self, entry: Entry, telemetry: Telemetry, controller: RateController | None) -> None:
         """The log is written last, so it never names a file that is not there."""
         step = self.steps_done + 1
-        with atomic_output(self._telemetry_file(step)) as partial:
+        with atomic_output(self.folder / f"telemetry-{step:03}.npz") as partial:
             np.savez_compressed(partial, **telemetry._asdict())
         if controller:
             controller.save(controller_file(self.folder, step))
@@ -135,9 +126,6 @@ class Journal:
         with self._lock:
             self.log.finished = True
             self._save()
-
-    def _telemetry_file(self, step: int) -> Path:
-        return self.folder / f"telemetry-{step:03}.npz"
 
     def _claim(self) -> None:
         descriptor = os.open(self.folder, os.O_RDONLY)

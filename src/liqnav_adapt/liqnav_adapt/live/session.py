@@ -1,12 +1,13 @@
 """Collect, learn, push and follow the trial, step after step. It can be stopped, rolled back and resumed."""
 
 import contextlib
+import logging
 import threading
 import time
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from liqnav_adapt.adapter import FITTED_STRETCHES, Adapter
+from liqnav_adapt.adapter import Adapter
 from liqnav_adapt.graph import Graph, version_text
 from liqnav_adapt.link.client import Link, LinkLostError, Upload
 from liqnav_adapt.link.messages import EXPLORATION_STEPS, MAX_EXPLORATION, Status
@@ -23,7 +24,7 @@ from liqnav_firmware.results import Result
 
 MIN_BAUD = 57600
 NAP = 0.05  # s
-LONG_COLLECTION = 10.0  # s more than the ticks should take
+LONG_WAIT = 10.0  # s more than the ticks should take
 
 State = Literal["stopped", "collecting", "learning", "uploading", "on_trial", "done"]
 _WAITING_FOR = {
@@ -31,6 +32,12 @@ _WAITING_FOR = {
     Mode.PILOTS_PID: "the pilot has switched to the PID",
 }
 _FAILURES = (Result.NOT_FINITE, Result.POOR_TRACKING, Result.CHATTER, Result.ROLLED_BACK)
+_SLOW = {
+    "collecting": "too few ticks arrive unbroken; the line may be slow or noisy, or the throttle at idle",
+    "on_trial": "the trial does not end; the throttle may be at idle",
+}
+
+logger = logging.getLogger(__name__)
 
 
 class Report(NamedTuple):
@@ -56,7 +63,9 @@ class Session:
         self.journal, self.station, self._settings = journal, Station(link), journal.log.settings
         self._state: State = "stopped"
         self._running, self._closing, self._rollbacks = threading.Event(), False, 0
-        self._starved, self._standing = False, 0
+        self._overdue_at, self._standing = 0.0, 0
+        self._fitted_boot: int | None = None
+        self._noted_revert: tuple[int, int] | None = None
         self._fault: Exception | None = None
         threading.Thread(target=self._work, name="adaptation", daemon=True).start()
 
@@ -74,7 +83,8 @@ class Session:
         self.stop()
         self._rollbacks += 1
         status = self.station.call(Link.roll_back)
-        self._note(status)
+        if status.revert_reason is Result.ROLLED_BACK:
+            self.journal.mark(status.reverted, "reverted", status.revert_reason.explain())
         if self._state == "done":
             self.journal.finish()
         return status
@@ -92,15 +102,14 @@ class Session:
         device, obstacle = self.station.link.status, ""
         if not (device and self.station.connected):
             obstacle = "the device does not answer"
-        elif self._state == "collecting":
-            starved = "too few ticks arrive unbroken; the line may be slow or noisy, or the throttle at idle"
-            obstacle = _WAITING_FOR.get(device.mode, starved if self._starved else "")
+        elif hint := _SLOW.get(self._state):
+            obstacle = _WAITING_FOR.get(device.mode, hint if self._now() > self._overdue_at else "")
         state = self._state if self._running.is_set() or self._state == "done" else "stopped"
         return Report(state, obstacle, self.journal.steps_done, device)
 
     def _work(self) -> None:
         try:
-            self._resume()
+            self._adapter = Adapter(self.journal.controller(0), self._settings, self.journal.log.seed)
             while not (self._closing or self.journal.log.finished):
                 try:
                     if self._running.wait(NAP):
@@ -111,14 +120,11 @@ class Session:
         except Exception as error:
             self._fault = error
 
-    def _resume(self) -> None:
-        journal = self.journal
-        self._adapter = Adapter(journal.controller(0), self._settings, journal.log.seed)
-        fitted = [step for step, entry in enumerate(journal.log.steps) if entry.fitted_gap]
-        self._adapter.resume(journal.steps_done, [journal.telemetry(step) for step in fitted[-FITTED_STRETCHES:]])
+    def _now(self) -> float:
+        return self.station.link.port.now()
 
     def _advance(self) -> None:
-        self._state = "collecting"
+        self._state, self._overdue_at = "collecting", self._now() + LONG_WAIT
         status = self.station.call(Link.connect)
         self._note(status)
         if self._standing != self.journal.standing:
@@ -126,15 +132,32 @@ class Session:
             self._adapter.return_to(self.journal.controller(self._standing))
         graph = Graph.of(self._adapter.incumbent.network())
         graph.check_fits(status.rotors)
-        if status.active != graph.version and self._may_fly(graph, status):
+        if status.progress is Result.ON_TRIAL:
+            self._follow_trial()
+        elif self.journal.steps_done and status.boot != self._fitted_boot:
+            self._refit(status.boot)
+        elif status.active != graph.version and self._may_fly(graph, status):
             self._deliver(graph)
         elif self.journal.steps_done >= self._settings.steps:
             self.journal.finish()
         elif telemetry := self._collect():
+            self._fitted_boot = status.boot
             self._learn(telemetry)
 
+    def _refit(self, boot: int) -> None:
+        """After either end restarts, another vehicle may be on the port. No graph goes to it on the old one's plant."""
+        if telemetry := self._collect():
+            self._state, self._fitted_boot = "learning", boot
+            self._adapter.resume(self.journal.steps_done, [telemetry])
+
     def _note(self, status: Status) -> None:
-        if status.revert_reason in _FAILURES:
+        """A device tells of its last revert for ever, even one from before this run pushed the same graph."""
+        revert, version = (status.boot, status.revert_tick), version_text(status.reverted)
+        flown = any(
+            entry.graph == version and entry.fate in ("on_trial", "confirmed") for entry in self.journal.log.steps
+        )
+        is_news, self._noted_revert = revert != self._noted_revert and status.reverted != status.active, revert
+        if is_news and flown and status.revert_reason in _FAILURES:
             self.journal.mark(status.reverted, "reverted", status.revert_reason.explain())
         if status.progress is Result.CONFIRMED:
             self.journal.mark(status.active, "confirmed")
@@ -147,7 +170,9 @@ class Session:
         if any(entry.graph == version_text(status.active) for entry in entries):
             return True
         if objection := self._adapter.objection_against(Pid(airframe, fallback_gains(airframe))):
-            self.journal.mark(graph.version, "held_back", f"against the PID, {objection}")
+            self.journal.mark(graph.version, "held_back", f"{objection} for the PID")
+        elif status.active:
+            logger.warning("replacing graph %s, which this run did not make", version_text(status.active))
         return not objection
 
     def _deliver(self, graph: Graph) -> None:
@@ -157,20 +182,18 @@ class Session:
         self._state = "uploading"
         if upload := self.station.call(push):
             self.journal.mark(graph.version, "on_trial", upload_seconds=upload.seconds)
-            self._state, link = "on_trial", self.station.link
-            self._wait(lambda: link.progress(upload) is not Result.ON_TRIAL or not self._network_flies())
 
-    def _network_flies(self) -> bool:
-        status = self.station.link.status
-        return self.station.connected and status is not None and status.mode not in _WAITING_FOR
+    def _follow_trial(self) -> None:
+        self._state, link = "on_trial", self.station.link
+        self._wait(lambda: link.status is None or link.status.progress is not Result.ON_TRIAL)
 
     def _collect(self) -> Telemetry | None:
-        settings, recorder, now = self._settings, self.station.recorder, self.station.link.port.now
-        overdue, telemetry = now() + LONG_COLLECTION + settings.transitions / RATE_LOOP_HZ, None
+        settings, recorder, telemetry = self._settings, self.station.recorder, None
+        self._overdue_at += settings.transitions / RATE_LOOP_HZ
 
         def enough() -> bool:
             nonlocal telemetry
-            telemetry, self._starved = recorder.take(settings.transitions, explores), now() > overdue
+            telemetry = recorder.take(settings.transitions, explores)
             return telemetry is not None
 
         explores = round(settings.exploration * EXPLORATION_STEPS) > 0

@@ -1,6 +1,7 @@
 """A multirotor whose rate loop is the C firmware. It and the velocity loop above it run at 720 Hz."""
 
 import math
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -44,10 +45,12 @@ class FirmwareVehicle:
         if not key:
             create_key(key_path())
         secret = read_key(key_path(key))
-        if link and link.is_symlink() and not link.exists():
+        if link and link.is_symlink() and not os.path.exists(link):
             link.unlink()  # left by a simulator that was killed
         if link and link.exists():
             raise InputError(f"{link}: it exists; stop the simulator that made it, or name another port")
+        if link and not link.parent.is_dir():
+            raise InputError(f"{link}: there is no folder {link.parent}")
         wire = PtyWire(link)
         self.connect(wire, secret, baud, Noise(loss))
         return wire
