@@ -48,6 +48,7 @@ def fly_bad(good: Graph, bad: Graph, gap: Gap, seed: int) -> dict[str, Any]:
     """In a hover under gentle sticks. `ms` is infinite if the graph was not reverted."""
     hover = Hover(RACER, gap, seed)
     link, device, body = hover.simulated_link(KEY), hover.vehicle.device, hover.vehicle.body
+    device.restart(np.random.default_rng(seed).bytes(16))  # its nonces change how long frames take
     if link.await_trial(link.push(good)) is not Result.CONFIRMED:
         raise SystemExit("the good controller failed its own trial")
     height, upload, tilt, sunk = body.state.position[2], link.push(bad), 0.0, 0.0

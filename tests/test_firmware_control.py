@@ -195,6 +195,17 @@ def test_a_trial_counts_only_flight(key, value):
     assert bench.link.progress(upload) is Result.CONFIRMED
 
 
+def test_a_confirmed_graph_sets_the_standard_for_the_next_not_the_controller_before_it():
+    bench = Bench()
+    bench.setpoint = [50.0, 0.0, 0.0]  # which the PID cannot follow on a bench
+    bench.link.wait(3)
+    bench.setpoint = [0.0] * 3
+    confirmed(bench, SHIPPED)
+    upload = bench.link.push(Graph(linear(np.zeros((13, 4))).file()))
+    bench.setpoint = [40.0, 0.0, 0.0]
+    assert bench.link.await_trial(upload) is Result.POOR_TRACKING
+
+
 def test_sticks_moved_on_the_ground_do_not_loosen_the_next_trial():
     bench = Bench()
     bench.throttle, bench.setpoint = 0.0, [50.0] * 3

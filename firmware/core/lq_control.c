@@ -60,7 +60,7 @@ static lq_mode act(lq_device *device, const float *observation, bool pilot_wants
     if (slots->active && !pilot_wants_pid) {
         if (act_by_network(device, observation)) {
             memcpy(device->pid.smooth_change, pid.smooth_change, sizeof pid.smooth_change);
-            if (flying) lq_slots_count_trial_tick(slots);
+            if (flying && lq_slots_count_trial_tick(slots)) lq_watch_confirm(&device->watch);
             return LQ_NETWORK;
         }
         revert(device, LQ_NOT_FINITE);

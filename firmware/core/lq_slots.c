@@ -102,8 +102,10 @@ void lq_slots_verify(lq_slots *slots, unsigned rotors, uint32_t tick, float scra
     }
 }
 
-void lq_slots_count_trial_tick(lq_slots *slots) {
-    if (slots->trial_ticks_left && --slots->trial_ticks_left == 0) slots->progress.result = LQ_CONFIRMED;
+bool lq_slots_count_trial_tick(lq_slots *slots) {
+    if (!slots->trial_ticks_left || --slots->trial_ticks_left) return false;
+    slots->progress.result = LQ_CONFIRMED;
+    return true;
 }
 
 void lq_slots_revert(lq_slots *slots, lq_result reason, uint32_t tick) {

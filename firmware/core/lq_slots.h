@@ -52,7 +52,7 @@ lq_result lq_slots_commit(lq_slots *slots, uint32_t ticket);
 // One short piece of verification. After the last, the arriving graph is active and on trial.
 void lq_slots_verify(lq_slots *slots, unsigned rotors, uint32_t tick, float scratch[LQ_MAX_VALUES]);
 
-void lq_slots_count_trial_tick(lq_slots *slots);
+bool lq_slots_count_trial_tick(lq_slots *slots);  // true on the tick that confirms the graph
 void lq_slots_revert(lq_slots *slots, lq_result reason, uint32_t tick);
 
 // Gives up the arriving graph, if there is one, and reverts the active one.

@@ -8,6 +8,7 @@
 #define HARD_STICK_RESPONSE SHARE_PER_TICK(0.4f)
 #define ERROR_RESPONSE SHARE_PER_TICK(0.005f)
 #define CHATTER_RESPONSE SHARE_PER_TICK(0.015f)
+#define TRIED_RESPONSE SHARE_PER_TICK(0.5f)
 #define RECOVERY_TICKS (LQ_LOOP_HZ / 2)
 
 // The axes share the motors, so a move on one widens the margin of all. Past HARD_STICK the motors saturate.
@@ -53,6 +54,8 @@ static void learn_usual(lq_watch *watch) {
     watch->chatter.usual += (watch->chatter.now - watch->chatter.usual) / (float)watch->usual_ticks;
 }
 
+static void learn_tried(lq_symptom *symptom) { symptom->tried += TRIED_RESPONSE * (symptom->now - symptom->tried); }
+
 lq_result lq_watch_update(lq_watch *watch, const lq_observer *seen, bool on_trial, bool flying) {
     float margin = follow_sticks(watch, seen->setpoint), error = 0;
     for (unsigned axis = 0; axis < LQ_AXES; axis++) {
@@ -69,7 +72,14 @@ lq_result lq_watch_update(lq_watch *watch, const lq_observer *seen, bool on_tria
     if (fault != LQ_OK) watch->recovery_ticks = RECOVERY_TICKS;
     else if (watch->recovery_ticks) watch->recovery_ticks--;
     else if (flying && !on_trial) learn_usual(watch);
+    if (flying && on_trial) learn_tried(&watch->error), learn_tried(&watch->chatter);
     return fault;
+}
+
+// Otherwise the next graph would be held only to the standard of the controller before, such as a chattering PID.
+void lq_watch_confirm(lq_watch *watch) {
+    watch->error.usual = watch->error.tried, watch->chatter.usual = watch->chatter.tried;
+    watch->usual_ticks = LQ_LOOP_HZ;
 }
 
 void lq_watch_actions(lq_watch *watch, const float *actions, unsigned rotors) {

@@ -14,6 +14,7 @@
 typedef struct {
     float now;    // over the last few ticks
     float usual;  // the incumbent's, over about a second
+    float tried;  // the same, of the graph on trial
 } lq_symptom;
 
 typedef struct {
@@ -28,6 +29,9 @@ void lq_watch_start(lq_watch *watch, const lq_observer *seen);
 // Returns LQ_OK, or why the graph on trial must go. What is usual is learned only in flight, since no controller
 // can follow the sticks on the ground.
 lq_result lq_watch_update(lq_watch *watch, const lq_observer *seen, bool on_trial, bool flying);
+
+// The graph on trial is now the incumbent.
+void lq_watch_confirm(lq_watch *watch);
 
 // Takes the tick's actions before any exploration noise.
 void lq_watch_actions(lq_watch *watch, const float *actions, unsigned rotors);
