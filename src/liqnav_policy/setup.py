@@ -1,6 +1,7 @@
 from setuptools import find_packages, setup
 
 NAME = "liqnav_policy"
+NODES = ("policy", "guard", "vehicle")
 
 setup(
     name=NAME,
@@ -10,7 +11,8 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        (f"share/{NAME}/config", [f"{NAME}/config/guard.yaml", f"{NAME}/config/policy.yaml"]),
+        (f"share/{NAME}/config", [f"{NAME}/config/{name}.yaml" for name in NODES]),
+        (f"share/{NAME}/launch", ["launch/onboard.launch.py"]),
     ],
-    entry_points={"console_scripts": [f"{node} = {NAME}.ros.main:{node}" for node in ("policy", "guard")]},
+    entry_points={"console_scripts": [f"{node} = {NAME}.ros.main:{node}" for node in NODES]},
 )

@@ -23,6 +23,7 @@ SIMULATOR = NodeSpec(
 )
 GUARD = NodeSpec("liqnav_policy", "guard", "guard.yaml", ("rate", "lockstep"), use_sim_time=True)
 POLICY = NodeSpec("liqnav_policy", "policy", "policy.yaml", ("policy",), use_sim_time=True)
+VEHICLE = NodeSpec("liqnav_policy", "vehicle", "vehicle.yaml", ("backend", "connection"), use_sim_time=False)
 SIM_GRAPH = (SIMULATOR, GUARD, POLICY)
 
 ADAPTER = NodeSpec(

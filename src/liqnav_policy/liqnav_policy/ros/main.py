@@ -9,3 +9,7 @@ def policy() -> int:
 
 def guard() -> int:
     return run_node("guard", "liqnav_policy.ros.guard_node:GuardNode")
+
+
+def vehicle() -> int:
+    return run_node("vehicle", "liqnav_policy.ros.vehicle_node:VehicleNode")

@@ -1,0 +1,4 @@
+# The vehicle node's defaults.
+vehicle:
+  ros__parameters:
+    backend: px4

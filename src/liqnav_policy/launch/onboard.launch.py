@@ -1,0 +1,1 @@
+../../../launch/onboard.launch.py
