@@ -1,5 +1,12 @@
 # The policy node's defaults.
 policy:
   ros__parameters:
-    policy: ""  # an ONNX policy file; empty takes the shipped liquid.onnx
-    threads: 1  # for ONNX Runtime
+    policy: ""                # an ONNX policy file; empty takes the shipped liquid.onnx
+    provider: auto            # tensorrt, cuda or cpu; auto takes the first of those that starts
+    threads: 1                # for ONNX Runtime
+    camera: camera/image_raw  # the image topic
+    camera_info: ""           # empty takes camera_info beside it
+    compressed: false         # it carries CompressedImage; a name that ends in /compressed says so too
+    reliable: false           # have lost fragments sent again; the camera must publish reliably
+    target_size: 0.2          # m across; speeds and distances grow with it, and it stops about 2.5 times as far away
+    velocity_scale: 1.0       # flies the same path this many times as fast

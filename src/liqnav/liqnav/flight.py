@@ -51,13 +51,15 @@ def guard_for(sim: SimSettings, guard: GuardSettings | None = None) -> GuardSett
     """Guard settings that expect this simulator's frames."""
     guard = guard or guard_settings()
     patience = max(guard.min_timeout, 1.1 * LONGEST_IRREGULAR_GAP) if sim.irregular else None
-    return override(guard, {"rate": sim.rate, "lockstep": sim.lockstep, "min_timeout": patience})
+    return override(guard, {"rate": sim.rate, "lockstep": sim.lockstep, "min_timeout": patience, "engaged": True})
 
 
 def fly_ticks(world: World, policy: Policy | None, limits: GuardSettings | None = None) -> Iterator[None]:
     """Fly the world's run to its end, yielding after each tick. With no policy, the expert flies."""
     guard, steer = Guard(guard_for(world.settings, limits)), _steering(world, policy)
     while world.hike.state is HikeState.FLYING:
+        if guard.settings.fence:
+            guard.fence.locate(world.state.position, world.state.yaw, world.time)
         if world.frame_is_due:
             guard.accept(steer(), world.time)
         world.step(guard.output(world.time))

@@ -1,5 +1,6 @@
 """The policy file: one ONNX graph that takes one step per call. docs/policy.md gives the format."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -9,24 +10,31 @@ from pydantic import ValidationError
 from liqnav_core.camera import POLICY_CAMERA, Camera
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats, Pixels
+from liqnav_policy.settings import Provider
 
 SHIPPED_POLICY = Path(__file__).parent / "models" / "liquid.onnx"
 FORMAT_VERSION = 1
 INPUTS = ("image", "dt", "state")
 OUTPUTS = ("command", "next_state")
 IMAGE_SHAPE = (POLICY_CAMERA.height, POLICY_CAMERA.width, 3)
+PROVIDERS = {"tensorrt": "TensorrtExecutionProvider", "cuda": "CUDAExecutionProvider", "cpu": "CPUExecutionProvider"}
 
 
 class Policy:
-    def __init__(self, path: Path | str | None = None, threads: int = 1) -> None:
+    def __init__(self, path: Path | str | None = None, threads: int = 1, provider: Provider = "cpu") -> None:
         self.path = Path(path).expanduser() if path else SHIPPED_POLICY
         try:
-            self._session = _open(self.path, threads)
+            self._session = _open(self.path, threads, provider)
+            self.sha256 = hashlib.sha256(self.path.read_bytes()).hexdigest()
             self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
             _check_metadata(self.metadata)
             self.state_size = _check_signature(self._session)
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from error
+        # ONNX Runtime falls back to the CPU by itself when a GPU's libraries are missing.
+        if provider != "auto" and self.provider != PROVIDERS[provider]:
+            offered = ", ".join(onnxruntime.get_available_providers())
+            raise InputError(f"provider: {provider} did not start; this ONNX Runtime was built with {offered}")
 
     @property
     def provider(self) -> str:
@@ -44,14 +52,17 @@ class Policy:
         return command[0], next_state
 
 
-def _open(path: Path, threads: int) -> onnxruntime.InferenceSession:
+def _open(path: Path, threads: int, provider: Provider) -> onnxruntime.InferenceSession:
     if not path.is_file():
         raise InputError("no such policy file")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # its errors are raised as well as logged
+    order = list(PROVIDERS.values())
+    wanted = order if provider == "auto" else order[order.index(PROVIDERS[provider]) :]
     try:
-        return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+        usable = [name for name in wanted if name in onnxruntime.get_available_providers()]
+        return onnxruntime.InferenceSession(str(path), options, usable)
     except Exception as error:  # ONNX Runtime's errors share no narrower base class
         cause = str(error).strip().splitlines()[0].rsplit("failed:", 1)[-1].strip()
         raise InputError(f"not an ONNX policy file, or a damaged one ({cause})") from error

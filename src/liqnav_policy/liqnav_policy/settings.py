@@ -1,18 +1,40 @@
 """Settings of the policy and the guard. config/ holds the defaults and says what each one does."""
 
+import posixpath
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from liqnav_core.settings import FrameRate, Settings, load_settings, override
 
 CONFIG = Path(__file__).parent / "config"
+TOPIC = r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$"
+
+Provider = Literal["auto", "tensorrt", "cuda", "cpu"]  # auto takes the first of the others that starts
 
 
 class PolicySettings(Settings):
     policy: str
     threads: int = Field(ge=1, le=64)
+    provider: Provider
+    camera: str = Field(pattern=TOPIC)
+    camera_info: str = Field(pattern=f"^$|{TOPIC}")
+    compressed: bool
+    reliable: bool
+    target_size: float = Field(ge=0.02, le=5)
+    velocity_scale: float = Field(ge=0.1, le=3)
+
+    @property
+    def takes_compressed(self) -> bool:
+        return self.compressed or self.camera.endswith("/compressed")
+
+    @property
+    def info_topic(self) -> str:
+        """By convention it lies beside the raw image's."""
+        return self.camera_info or posixpath.join(
+            posixpath.dirname(self.camera.removesuffix("/compressed")), "camera_info"
+        )
 
 
 class GuardSettings(Settings):
@@ -25,11 +47,30 @@ class GuardSettings(Settings):
     max_timeout: PositiveFloat
     max_delay: PositiveFloat
     lockstep: bool
+    engaged: bool
+    stream: bool
+    hand_over_after: NonNegativeFloat
+    max_acceleration: NonNegativeFloat
+    max_yaw_acceleration: NonNegativeFloat
+    fence: bool
+    fence_radius: PositiveFloat
+    min_height: float
+    max_height: float
+    odometry_timeout: PositiveFloat
+
+    @property
+    def streams(self) -> bool:
+        """A ramp or a fence changes the command between frames."""
+        return self.stream or self.fence or self.max_acceleration + self.max_yaw_acceleration > 0
 
     @model_validator(mode="after")
-    def _timeouts_in_order(self) -> "GuardSettings":
+    def _consistent(self) -> "GuardSettings":
         if self.min_timeout > self.max_timeout:
             raise ValueError("min_timeout: must not exceed max_timeout")
+        if self.min_height >= self.max_height:
+            raise ValueError("min_height: must be below max_height")
+        if self.lockstep and self.streams:
+            raise ValueError("lockstep: stream, fence and the acceleration limits need real time")
         return self
 
 

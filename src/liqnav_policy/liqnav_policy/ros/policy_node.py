@@ -1,51 +1,92 @@
-"""camera/image_raw in, policy/cmd_vel out."""
+"""A camera's images in, policy/cmd_vel out."""
 
+import array
+import gc
 import time
 
+import cv2
 import numpy as np
 from geometry_msgs.msg import TwistStamped
 from liqnav_msgs.msg import PolicyStatus
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from liqnav_core.errors import InputError
-from liqnav_core.geometry import Pixels
 from liqnav_core.ros.messages import to_nanoseconds, to_twist
 from liqnav_core.ros.node import SettingsNode
+from liqnav_policy.eye import Eye
 from liqnav_policy.pilot import Pilot
 from liqnav_policy.policy_file import IMAGE_SHAPE, Policy
 from liqnav_policy.settings import PolicySettings, policy_settings
 
 NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+REVIEW_INTERVAL = 5.0  # s
+LEAST_COVERAGE = 0.9
 
 
 class PolicyNode(SettingsNode[PolicySettings]):
     def __init__(self) -> None:
         super().__init__("policy", policy_settings())
-        self._pilot = Pilot(Policy(self.settings.policy, self.settings.threads))
+        settings, self._eye = self.settings, Eye()
+        policy = Policy(settings.policy, settings.threads, settings.provider)
+        policy.step(np.zeros(IMAGE_SHAPE, np.uint8), 0.0, policy.initial_state())  # a GPU's first step is very slow
+        self._pilot = Pilot(policy, settings.target_size, settings.velocity_scale)
+        self._last_image: Image | CompressedImage | None = None
+        self._unstamped, self._warnings = False, [""]
         self._commands = self.create_publisher(TwistStamped, "policy/cmd_vel", 10)
         self._status = self.create_publisher(PolicyStatus, "policy/status", 10)
-        self.create_subscription(Image, "camera/image_raw", self._on_image, NEWEST_ONLY)
-        self.get_logger().info(f"flying {self._pilot.policy.path} on {self._pilot.policy.provider}")
+        self._infos = self.create_subscription(CameraInfo, settings.info_topic, self._on_info, NEWEST_ONLY)
+        kind, quality = CompressedImage if settings.takes_compressed else Image, 1 if settings.reliable else NEWEST_ONLY
+        self._images = self.create_subscription(kind, settings.camera, self._on_image, quality)
+        self.every(REVIEW_INTERVAL, self._review)
+        self.get_logger().info(f"flying {policy.path} on {policy.provider}")
+        cv2.setNumThreads(0)  # waking its threads takes longer than its work here
+        gc.freeze()  # so that no collection walks every imported object in the middle of a frame
 
-    def _on_image(self, image: Image) -> None:
-        started = time.perf_counter()
+    def _on_info(self, info: CameraInfo) -> None:
         try:
-            command = self._pilot.command(_pixels(image), to_nanoseconds(image.header.stamp))
+            self._eye.calibrate(info)
+        except InputError as error:
+            self.get_logger().error(f"{error}; it is not used", throttle_duration_sec=5.0)
+
+    def _on_image(self, image: Image | CompressedImage) -> None:
+        started, pilot, self._last_image = time.perf_counter(), self._pilot, image
+        self._unstamped = not (to_nanoseconds(image.header.stamp) or self.get_clock().ros_time_is_active)
+        if self._unstamped:
+            image.header.stamp = self.get_clock().now().to_msg()
+        try:
+            command = pilot.command(self._eye.see(image), to_nanoseconds(image.header.stamp))
         except InputError as error:
             self.get_logger().error(f"image skipped: {error}", throttle_duration_sec=5.0)
             return
         self._commands.publish(to_twist(command, image.header.stamp))
-        elapsed, provider = time.perf_counter() - started, self._pilot.policy.provider
-        self._status.publish(
-            PolicyStatus(header=image.header, dt=self._pilot.dt, compute_time=elapsed, provider=provider)
+        status = PolicyStatus(
+            header=image.header,
+            dt=pilot.dt,
+            compute_time=time.perf_counter() - started,
+            provider=pilot.policy.provider,
+            policy_sha256=pilot.policy.sha256,
+            state=array.array("f", pilot.state_before.tobytes()),
+            calibrated=self._eye.calibrated,
+            target_size=self.settings.target_size,
+            velocity_scale=self.settings.velocity_scale,
         )
+        self._status.publish(status)
 
-
-def _pixels(image: Image) -> Pixels:
-    height, width, channels = IMAGE_SHAPE
-    if (image.encoding, image.width, image.height) != ("rgb8", width, height):
-        raise InputError(f"it is {image.width}x{image.height} {image.encoding}; the policy takes {width}x{height} rgb8")
-    if image.step < width * channels or len(image.data) != image.step * height:
-        raise InputError(f"its {len(image.data)} bytes do not make {height} rows of {width} pixels")
-    return np.ndarray(IMAGE_SHAPE, np.uint8, image.data, strides=(image.step, channels, 1))
+    def _review(self) -> None:
+        """Says once what is wrong with the camera."""
+        eye, image, topic = self._eye, self._last_image, self._images.topic_name
+        found = {
+            f"no image has come on {topic}; check its name, and the compressed and reliable settings": not image,
+            f"no calibration on {self._infos.topic_name}: ranges are wrong unless the camera is 67° wide": (
+                image and not eye.calibrated
+            ),
+            f"the camera fills only {eye.coverage:.0%} of the policy's view": eye.coverage < LEAST_COVERAGE,
+            "the images have no stamps, so δt follows their arrival": self._unstamped,
+            "the images are grey, and the policy needs red and blue": getattr(image, "encoding", "").startswith("mono"),
+        }
+        warnings = [text for text, applies in found.items() if applies]
+        for text in warnings:
+            if text not in self._warnings:
+                self.get_logger().warning(text)
+        self._warnings = warnings

@@ -1,0 +1,83 @@
+"""RGB pixels from ROS image messages. It reads their fields alone, so rclpy's and a bag's serve alike."""
+
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from liqnav_core.camera import MAX_IMAGE_SIDE
+from liqnav_core.errors import InputError
+from liqnav_core.geometry import Pixels
+
+
+class _Encoding(NamedTuple):
+    channels: int
+    to_rgb: int | None  # OpenCV's code
+    sample_bytes: int = 1
+    even_sides: bool = False  # colour is shared between neighbours
+    rows_per_row: float = 1  # the NV formats put their colour in further rows
+
+
+def _both_depths(name: str, encoding: _Encoding) -> dict[str, _Encoding]:
+    return {f"{name}8": encoding, f"{name}16": encoding._replace(sample_bytes=2)}
+
+
+ENCODINGS = {
+    **_both_depths("rgb", _Encoding(3, None)),
+    **_both_depths("bgr", _Encoding(3, cv2.COLOR_BGR2RGB)),
+    **_both_depths("rgba", _Encoding(4, cv2.COLOR_RGBA2RGB)),
+    **_both_depths("bgra", _Encoding(4, cv2.COLOR_BGRA2RGB)),
+    **_both_depths("mono", _Encoding(1, cv2.COLOR_GRAY2RGB)),
+    # OpenCV names a Bayer pattern by its second row.
+    **_both_depths("bayer_rggb", _Encoding(1, cv2.COLOR_BayerBG2RGB)),
+    **_both_depths("bayer_bggr", _Encoding(1, cv2.COLOR_BayerRG2RGB)),
+    **_both_depths("bayer_gbrg", _Encoding(1, cv2.COLOR_BayerGR2RGB)),
+    **_both_depths("bayer_grbg", _Encoding(1, cv2.COLOR_BayerGB2RGB)),
+    **dict.fromkeys(("yuv422", "uyvy"), _Encoding(2, cv2.COLOR_YUV2RGB_UYVY, even_sides=True)),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv"), _Encoding(2, cv2.COLOR_YUV2RGB_YUY2, even_sides=True)),
+    "nv12": _Encoding(1, cv2.COLOR_YUV2RGB_NV12, even_sides=True, rows_per_row=1.5),
+    "nv21": _Encoding(1, cv2.COLOR_YUV2RGB_NV21, even_sides=True, rows_per_row=1.5),
+}
+_KNOWN = "rgb, bgr, rgba, bgra, mono and bayer in 8 or 16 bits, uyvy, yuyv, nv12 and nv21"
+SMALLEST_SIDE = 16
+
+
+def decode(message: Any) -> Pixels:
+    """uint8 [height, width, 3] from an Image or a CompressedImage."""
+    data = np.frombuffer(message.data, np.uint8)
+    return _raw(message, data) if hasattr(message, "encoding") else _compressed(message.format, data)
+
+
+def _check_size(width: int, height: int) -> None:
+    if not SMALLEST_SIDE <= min(width, height) <= max(width, height) <= MAX_IMAGE_SIDE:
+        raise InputError(f"it is {width}x{height}, and each side must be {SMALLEST_SIDE} to {MAX_IMAGE_SIDE} pixels")
+
+
+def _raw(image: Any, data: Pixels) -> Pixels:
+    width, height, step = image.width, image.height, image.step
+    if not (encoding := ENCODINGS.get(image.encoding.lower())):
+        raise InputError(f"unknown encoding {image.encoding!r}; the known ones are {_KNOWN}")
+    _check_size(width, height)
+    rows, row_bytes = int(height * encoding.rows_per_row), width * encoding.channels * encoding.sample_bytes
+    if encoding.even_sides and (width % 2 or (rows != height and height % 2)):
+        raise InputError(f"it is {width}x{height}, and {image.encoding} needs even sides")
+    if step < row_bytes or len(data) < step * rows:
+        raise InputError(f"its {len(data)} bytes, {step} to a row, do not make {width}x{height} {image.encoding}")
+    samples = data[: step * rows].reshape(rows, step)[:, :row_bytes].reshape(rows, width, encoding.channels, -1)
+    high_bytes = samples[..., 0 if image.is_bigendian else -1]
+    return high_bytes if encoding.to_rgb is None else np.asarray(cv2.cvtColor(high_bytes, encoding.to_rgb), np.uint8)
+
+
+def _compressed(description: str, data: Pixels) -> Pixels:
+    """image_transport describes one as "rgb8; jpeg compressed bgr8": what it was, and what it is."""
+    if description.startswith("bayer") or "compressedDepth" in description:
+        raise InputError(f"unknown encoding {description!r}; a compressed image must be a JPEG or PNG in colour")
+    try:
+        pixels = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+    except cv2.error:
+        pixels = None
+    if pixels is None:
+        raise InputError(f"its {len(data)} bytes of {description!r} are not a whole JPEG or PNG")
+    _check_size(*pixels.shape[1::-1])
+    already_rgb = "compressed rgb" in description
+    return np.asarray(pixels if already_rgb else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8)
