@@ -1,0 +1,92 @@
+"""cmd_vel in; setpoints to an autopilot, and its state and odometry out."""
+
+import time
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from geometry_msgs.msg import TwistStamped
+from liqnav_msgs.msg import VehicleStatus
+from nav_msgs.msg import Odometry
+
+from liqnav_core.ros.messages import to_command
+from liqnav_core.ros.node import SettingsNode
+from liqnav_policy.ros.backends import open_backend
+from liqnav_policy.vehicles.driver import Driver
+from liqnav_policy.vehicles.motion import Motion
+from liqnav_policy.vehicles.settings import VehicleSettings, vehicle_settings
+
+STATUS_INTERVAL = 0.2  # s
+REPORT_INTERVAL = 1.0
+DELIVERY_TIME = 0.1  # s that DDS gets to deliver the last setpoint
+
+
+class VehicleNode(SettingsNode[VehicleSettings]):
+    """Time-outs run on the machine's own clock."""
+
+    def __init__(self) -> None:
+        super().__init__("vehicle", vehicle_settings())
+        self._driver = Driver(open_backend(self, self.settings), self.settings)
+        self._status = self.create_publisher(VehicleStatus, "vehicle/status", 10)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._odometry = self.create_publisher(Odometry, "odom", 10) if self.settings.publish_odom else None
+        self.create_subscription(TwistStamped, "cmd_vel", self._on_command, 1)
+        self._step()
+        self.every(self._driver.period, self._step)
+        self.every(STATUS_INTERVAL, self._publish_status)
+        self.every(REPORT_INTERVAL, self._report)
+
+    def destroy_node(self) -> None:
+        self._driver.close(time.monotonic())
+        time.sleep(DELIVERY_TIME)
+        super().destroy_node()
+
+    def _on_command(self, message: TwistStamped) -> None:
+        self._driver.accept(to_command(message), time.monotonic())
+
+    def _step(self) -> None:
+        driver = self._driver
+        state, activity = driver.state, driver.activity
+        motion = driver.step(time.monotonic())
+        if motion and self._odometry:
+            self._odometry.publish(self._to_odometry(motion))
+        if driver.state != state:
+            self._publish_status()
+            if state.connected and not driver.state.connected:
+                self.get_logger().warning(self._summary())
+            else:
+                self.get_logger().info(self._summary())
+        if (driver.state, driver.activity) != (state, activity):
+            self._report()
+
+    def _summary(self) -> str:
+        state = self._driver.state
+        return f"{state.mode}: {state.detail or 'obeying'}" if state.connected else state.detail
+
+    def _publish_status(self) -> None:
+        status = VehicleStatus(backend=self.settings.backend, **self._driver.state._asdict())
+        status.header.stamp = self.get_clock().now().to_msg()
+        self._status.publish(status)
+
+    def _report(self) -> None:
+        state = self._driver.state
+        level = DiagnosticStatus.OK if state.obeying else DiagnosticStatus.WARN
+        status = DiagnosticStatus(
+            level=level if state.connected else DiagnosticStatus.ERROR,
+            name=self.get_fully_qualified_name(),
+            message=self._summary(),
+            hardware_id=f"{self.settings.backend} at {self.settings.address}",
+            values=[KeyValue(key="setpoints", value=self._driver.activity)],
+        )
+        report = DiagnosticArray(status=[status])
+        report.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
+
+    def _to_odometry(self, motion: Motion) -> Odometry:
+        message = Odometry(child_frame_id="base_link")
+        message.header.stamp, message.header.frame_id = self.get_clock().now().to_msg(), "odom"
+        pose, twist = message.pose.pose, message.twist.twist
+        vectors = (pose.position, motion.position), (twist.linear, motion.velocity), (twist.angular, motion.rates)
+        for field, values in vectors:
+            field.x, field.y, field.z = map(float, values)
+        turn = pose.orientation
+        turn.w, turn.x, turn.y, turn.z = map(float, motion.orientation)
+        return message
