@@ -15,7 +15,7 @@ endif
 endef
 $(foreach option,$(FLY_OPTIONS),$(eval $(call pass_option,$(firstword $(subst :, ,$(option))),$(lastword $(subst :, ,$(option))))))
 
-.PHONY: fly adapt setup tensorflow test lint lock clean
+.PHONY: fly adapt onboard setup tensorflow test lint lock clean
 
 fly:
 	@$(SETUP) flight
@@ -27,6 +27,9 @@ adapt:
 
 setup:
 	@$(SETUP) everything
+
+onboard:
+	@$(SETUP) onboard
 
 tensorflow:
 	@$(SETUP) tensorflow

@@ -4,11 +4,11 @@ import atexit
 import tempfile
 
 from launch.actions import OpaqueFunction
-from launch_ros.actions import Node
 
-from launch import LaunchContext, LaunchDescription
+from launch import Action, LaunchContext, LaunchDescription
+from liqnav_core.ros.bag_launching import SIMULATORS_TOPICS, recording
 from liqnav_core.ros.graph import ADAPT_GRAPH, ADAPT_PRESETS
-from liqnav_core.ros.launching import FLIGHT_ARGUMENTS, declare, given_arguments, node_action
+from liqnav_core.ros.launching import FLIGHT_ARGUMENTS, declare, given_arguments, node_action, viewer
 
 ARGUMENTS = FLIGHT_ARGUMENTS | {
     "gap": "none, default, or YAML that changes any key of gap.yaml",
@@ -23,11 +23,12 @@ ARGUMENTS = FLIGHT_ARGUMENTS | {
 }
 
 
-def nodes(context: LaunchContext) -> list[Node]:
+def nodes(context: LaunchContext) -> list[Action]:
     scratch = tempfile.TemporaryDirectory(prefix="liqnav-")
     atexit.register(scratch.cleanup)
     given = given_arguments(context, ARGUMENTS) | {"port": f"{scratch.name}/port"}
-    return [node_action(node, given, ADAPT_PRESETS.get(node)) for node in ADAPT_GRAPH]
+    graph = [node_action(node, given, ADAPT_PRESETS.get(node)) for node in ADAPT_GRAPH]
+    return [*graph, *recording(given, *SIMULATORS_TOPICS), *viewer(given)]
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,18 +1,19 @@
 """The simulator, the policy and the guard:  ros2 launch liqnav_sim sim.launch.py scene:=outdoor rate:=10"""
 
 from launch.actions import OpaqueFunction
-from launch_ros.actions import Node
 
-from launch import LaunchContext, LaunchDescription
+from launch import Action, LaunchContext, LaunchDescription
+from liqnav_core.ros.bag_launching import SIMULATORS_TOPICS, recording
 from liqnav_core.ros.graph import SIM_GRAPH
-from liqnav_core.ros.launching import FLIGHT_ARGUMENTS, declare, given_arguments, node_action
+from liqnav_core.ros.launching import FLIGHT_ARGUMENTS, declare, given_arguments, node_action, viewer
 
 ARGUMENTS = FLIGHT_ARGUMENTS | {"lockstep": "true waits for each frame's command, which makes runs repeatable"}
 
 
-def nodes(context: LaunchContext) -> list[Node]:
+def nodes(context: LaunchContext) -> list[Action]:
     given = given_arguments(context, ARGUMENTS)
-    return [node_action(node, given) for node in SIM_GRAPH]
+    graph = [node_action(node, given) for node in SIM_GRAPH]
+    return [*graph, *recording(given, *SIMULATORS_TOPICS), *viewer(given)]
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,5 +1,6 @@
 """Sets up .venv and builds the ROS workspace. Each step runs again only when its inputs have changed.
 
+workspace.py onboard      the policy, the guard and the vehicle node alone
 workspace.py flight       what flying needs
 workspace.py everything   that, and what training and the tests need
 workspace.py tensorflow   all that, and TensorFlow for the Keras example
@@ -7,6 +8,7 @@ workspace.py tensorflow   all that, and TensorFlow for the Keras example
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import os
 import re
@@ -78,12 +80,18 @@ def pip_install(ros: str, *arguments: str) -> None:
     run(PYTHON, "-m", "pip", "install", *pins, *arguments)
 
 
-def install_flight(ros: str) -> None:
+def install_flight(ros: str, onboard: bool = False) -> None:
     if not ROS_SOURCE.exists():
         run(sys.executable, "-m", "venv", *([] if ros == "wheels" else ["--system-site-packages"]), VENV)
         ROS_SOURCE.write_text(ros)
-    wheels = ["-r", "requirements/ros.txt"] if ros == "wheels" else []
-    pip_install(ros, "-e", ".", "-r", "requirements/colcon.txt", *wheels)
+    tools = ["-r", "requirements/colcon.txt", *(["-r", "requirements/ros.txt"] if ros == "wheels" else [])]
+    if onboard:
+        # PyPI's build would hide one with CUDA and TensorRT.
+        has_runtime = not subprocess.run([PYTHON, "-c", "import onnxruntime"], capture_output=True).returncode
+        runtime = [] if has_runtime else ["onnxruntime>=1.17"]
+        run(PYTHON, "-m", "pip", "install", "-r", "requirements/onboard.txt", *runtime, *tools)
+    else:
+        pip_install(ros, "-e", ".", *tools)
     if ros == "wheels":
         for shell in ("sh", "bash"):
             (VENV / f"local_setup.{shell}").write_text(WHEELS_SETUP.format(venv=shlex.quote(str(VENV))))
@@ -92,9 +100,9 @@ def install_flight(ros: str) -> None:
             export.write_text(re.sub(r'(INTERFACE_INCLUDE_DIRECTORIES) "/[^"]*"', r'\1 ""', export.read_text()))
 
 
-def build_workspace(ros: str) -> None:
+def build_workspace(ros: str, selection: str = "") -> None:
     underlay = VENV / "local_setup.bash" if ros == "wheels" else Path(ros, "local_setup.bash")
-    colcon = "python -m colcon build --base-paths src firmware --symlink-install"
+    colcon = f"python -m colcon build --base-paths src firmware --symlink-install {selection}"
     script = f'source "$1" && source .venv/bin/activate && {colcon}'
     run("bash", "-c", script, "bash", underlay)
     # The liqnav command finds the workspace through this, so it works with nothing sourced.
@@ -129,8 +137,13 @@ def main(extent: str) -> None:
         "firmware/ports/host/*.*",
         "colcon.meta",
     )
-    step(".venv/flight.stamp", "installing Python packages and ROS 2", packages, lambda: install_flight(ros))
     sources = [path for pattern in built for path in ROOT.glob(pattern)]
+    if extent == "onboard":
+        build = functools.partial(build_workspace, ros, "--packages-up-to liqnav_policy")
+        step(".venv/onboard.stamp", "installing Python packages", packages, lambda: install_flight(ros, onboard=True))
+        step("install/onboard.stamp", "building with colcon", packages + sources, build)
+        return
+    step(".venv/flight.stamp", "installing Python packages and ROS 2", packages, lambda: install_flight(ros))
     step("install/workspace.stamp", "building with colcon", packages + sources, lambda: build_workspace(ros))
     if extent != "flight":
         label = "installing what training, the experiments and the tests need"

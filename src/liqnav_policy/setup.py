@@ -12,7 +12,7 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/config", [f"{NAME}/config/{name}.yaml" for name in NODES]),
-        (f"share/{NAME}/launch", ["launch/onboard.launch.py"]),
+        (f"share/{NAME}/launch", ["launch/onboard.launch.py", "launch/replay.launch.py"]),
     ],
     entry_points={"console_scripts": [f"{node} = {NAME}.ros.main:{node}" for node in NODES]},
 )

@@ -27,7 +27,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        (f"share/{NAME}/config", [f"{NAME}/config/sim.yaml"]),
+        (f"share/{NAME}/config", [f"{NAME}/config/sim.yaml", f"{NAME}/config/liqnav.rviz"]),
         (f"share/{NAME}/launch", ["launch/sim.launch.py"]),
     ],
     ext_modules=[Extension(f"{NAME}.render._kernel", [])],

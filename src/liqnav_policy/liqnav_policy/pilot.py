@@ -10,7 +10,7 @@ TRAINED_TARGET_SIZE = 0.2  # m across
 
 
 class Pilot:
-    """Larger targets make the whole flight larger, and `velocity_scale` makes it faster, so the pictures are the same."""
+    """A larger target makes the whole flight larger, and `velocity_scale` faster. The pictures stay the same."""
 
     def __init__(self, policy: Policy, target_size: float = TRAINED_TARGET_SIZE, velocity_scale: float = 1.0) -> None:
         self.policy, self._pace = policy, velocity_scale

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from liqnav_core.settings import FrameRate, Settings, load_settings, override
+from liqnav_core.settings import FrameRate, Settings, load_settings, override, read_yaml
 
 CONFIG = Path(__file__).parent / "config"
 TOPIC = r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$"
@@ -81,3 +81,10 @@ def policy_settings(*files: Path, **changes: Any) -> PolicySettings:
 def guard_settings(*files: Path, **changes: Any) -> GuardSettings:
     """The defaults, changed by any files and then by keyword."""
     return override(load_settings(GuardSettings, CONFIG / "guard.yaml", *files), changes)
+
+
+def onboard_changes() -> dict[str, Any]:
+    """How the guard's settings differ on an aircraft."""
+    return load_settings(GuardSettings, CONFIG / "guard.yaml", CONFIG / "onboard.yaml").model_dump(
+        include=set(read_yaml(CONFIG / "onboard.yaml"))
+    )

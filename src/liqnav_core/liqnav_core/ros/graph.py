@@ -21,8 +21,14 @@ SIMULATOR = NodeSpec(
     ("scene", "up", "rate", "seed", "task", "targets", "lockstep", "airframe", "mount", "gap", "loss", *_LINE),
     use_sim_time=False,
 )
-GUARD = NodeSpec("liqnav_policy", "guard", "guard.yaml", ("rate", "lockstep"), use_sim_time=True)
-POLICY = NodeSpec("liqnav_policy", "policy", "policy.yaml", ("policy",), use_sim_time=True)
+GUARD = NodeSpec("liqnav_policy", "guard", "guard.yaml", ("rate", "lockstep", "fence"), use_sim_time=True)
+POLICY = NodeSpec(
+    "liqnav_policy",
+    "policy",
+    "policy.yaml",
+    ("policy", "provider", "camera", "camera_info", "target_size", "velocity_scale"),
+    use_sim_time=True,
+)
 VEHICLE = NodeSpec("liqnav_policy", "vehicle", "vehicle.yaml", ("backend", "connection"), use_sim_time=False)
 SIM_GRAPH = (SIMULATOR, GUARD, POLICY)
 

@@ -1,7 +1,7 @@
 """What the launch files share: arguments that may be left empty, and nodes that get them as text."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ament_index_python.packages import get_package_share_directory
@@ -14,18 +14,23 @@ from launch import LaunchContext
 from liqnav_core.errors import BAD_INPUT_EXIT
 from liqnav_core.ros.graph import NodeSpec, loopback_discovery
 
-FLIGHT_ARGUMENTS = {
+RESPAWN_DELAY = 0.5  # s
+COMMON_ARGUMENTS = {
+    "policy": "an ONNX policy file",
+    "record": "a new folder for a bag of the flight",
+    "params_file": "a parameter file that changes any node's settings",
+    "namespace": "moves every node and relative topic",
+}
+FLIGHT_ARGUMENTS = COMMON_ARGUMENTS | {
     "scene": "hall, outdoor, a scene.yaml or a splat file",
     "up": "the splat file's vertical axis, such as -y",
-    "policy": "an ONNX policy file",
     "rate": "camera frames per second",
     "seed": "of the course",
     "task": "single, corner, pair or hike",
     "targets": "length of a hike",
     "airframe": "crazyflie, heavy, racer or an airframe file",
     "mount": "gimbal or body",
-    "params_file": "a parameter file that changes any node's settings",
-    "namespace": "moves every node and relative topic",
+    "rviz": "true shows the camera, the path, the targets and the scene",
 }
 
 
@@ -43,7 +48,18 @@ def given_arguments(context: LaunchContext, arguments: Mapping[str, str]) -> dic
     return given
 
 
-def node_action(node: NodeSpec, given: Mapping[str, str], presets: Mapping[str, Any] | None = None) -> Node:
+def discovery(given: Mapping[str, str]) -> dict[str, str]:
+    """Humble has no way to tell a user's choice, and on an aircraft it must still find the camera and the ground."""
+    return {} if "onboard" in given and os.environ.get("ROS_DISTRO") == "humble" else loopback_discovery(os.environ)
+
+
+def node_action(
+    node: NodeSpec,
+    given: Mapping[str, str],
+    presets: Mapping[str, Any] | None = None,
+    remappings: Sequence[tuple[str, str]] = (),
+    respawn: bool = False,
+) -> Node:
     """Each wins over the one before: the node's defaults, the launch file's presets, the user's file, the arguments."""
     return Node(
         package=node.package,
@@ -57,10 +73,29 @@ def node_action(node: NodeSpec, given: Mapping[str, str], presets: Mapping[str, 
             {name: ParameterValue(given[name], value_type=str) for name in node.arguments if name in given},
             {"use_sim_time": node.use_sim_time},
         ],
-        additional_env=loopback_discovery(os.environ),
+        remappings=list(remappings),
+        respawn=respawn,
+        respawn_delay=RESPAWN_DELAY,
+        additional_env=discovery(given),
         output="screen",
         on_exit=_stop_if_needed,
     )
+
+
+def viewer(given: Mapping[str, str]) -> list[Node]:
+    if given.get("rviz", "").lower() != "true":
+        return []
+    layout = os.path.join(get_package_share_directory("liqnav_sim"), "config", "liqnav.rviz")
+    options = {"namespace": given.get("namespace"), "additional_env": discovery(given)}
+    return [
+        Node(
+            package="rviz2",
+            executable="rviz2",
+            arguments=["-d", layout],
+            parameters=[{"use_sim_time": True}],
+            **options,
+        )
+    ]
 
 
 def _stop_if_needed(event: ProcessExited, context: LaunchContext) -> list[Shutdown]:

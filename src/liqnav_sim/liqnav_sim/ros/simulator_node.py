@@ -15,9 +15,12 @@ from liqnav_core.ros.node import SettingsNode
 from liqnav_core.settings import override
 from liqnav_sim.pacing import Lockstep, RealTime
 from liqnav_sim.ros.outputs import Outputs
+from liqnav_sim.ros.scenery import Scenery
 from liqnav_sim.settings import SimSettings, sim_settings
 from liqnav_sim.task import HikeState
 from liqnav_sim.world import World
+
+SCENERY_INTERVAL = 0.5  # s
 
 
 class SimulatorNode(SettingsNode[SimSettings]):
@@ -39,6 +42,7 @@ class SimulatorNode(SettingsNode[SimSettings]):
         self.create_subscription(TwistStamped, "cmd_vel", self._on_command, 10)
         self.create_service(Trigger, "reset", self._on_reset)
         self.every(self._pacer.poll_interval, self._poll)
+        self.every(SCENERY_INTERVAL, Scenery(self, self._world).publish)
 
     def _on_command(self, message: TwistStamped) -> None:
         self._pacer.command(to_command(message), to_nanoseconds(message.header.stamp), time.monotonic())

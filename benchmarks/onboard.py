@@ -1,0 +1,155 @@
+"""The policy and guard nodes, timed from outside over DDS. First `source install/setup.bash`.
+
+python benchmarks/onboard.py latency        image in to cmd_vel out at 30 Hz, for several cameras
+python benchmarks/onboard.py faults         from a fault to a hover, and from its end to flight
+python benchmarks/onboard.py memory [MIN]   the policy node's, at 30 Hz for 30 minutes
+"""
+
+import array
+import itertools
+import math
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import rclpy
+from geometry_msgs.msg import TwistStamped
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from liqnav.ros.runner import Runner
+from liqnav.ros.workspace import Workspace
+from liqnav_core.camera import POLICY_CAMERA
+from liqnav_core.geometry import HOVER, Command
+from liqnav_core.ros.graph import GUARD, POLICY
+from liqnav_core.ros.messages import to_command, to_nanoseconds, to_twist
+from liqnav_sim.settings import sim_settings
+from liqnav_sim.world import World
+
+CAMERAS = ((256, "rgb8"), (640, "bgr8"), (1280, "bgr8"), (1280, "jpeg"), (1920, "bgr8"))
+WARM_UP, LATENCY_SECONDS, FAULT_REPEATS = 3, 60, 5
+ON_THE_WALL_CLOCK = {node.name: node._replace(use_sim_time=False) for node in (POLICY, GUARD)}
+
+
+class Camera:
+    """Publishes one view of a target, and notes each cmd_vel as (arrival, stamp, command)."""
+
+    def __init__(self, world: World, width: int, encoding: str) -> None:
+        self.node, lens = rclpy.create_node("camera"), POLICY_CAMERA.scaled(width / POLICY_CAMERA.width)
+        rgb = world.view(lens, world.camera_pose, world.hike.target).rgb
+        pixels = rgb if encoding == "rgb8" else rgb[..., ::-1]
+        if encoding == "jpeg":
+            self.image = CompressedImage(
+                format="jpeg", data=array.array("B", cv2.imencode(".jpg", pixels)[1].tobytes())
+            )
+        else:
+            size = {"width": lens.width, "height": lens.height, "step": 3 * lens.width}
+            self.image = Image(**size, encoding=encoding, data=array.array("B", pixels.tobytes()))
+        self._info = CameraInfo(width=lens.width, height=lens.height, k=lens.ros_matrix())
+        self._images = self.node.create_publisher(type(self.image), "camera/image_raw", 1)
+        self._infos = self.node.create_publisher(CameraInfo, "camera/camera_info", 1)
+        self.as_policy = self.node.create_publisher(TwistStamped, "policy/cmd_vel", 1)
+        self.sent: list[int] = []
+        self.heard: list[tuple[int, int, Command]] = []
+        self.node.create_subscription(TwistStamped, "cmd_vel", self._note, 100)
+
+    def _note(self, message: TwistStamped) -> None:
+        self.heard.append((time.time_ns(), to_nanoseconds(message.header.stamp), to_command(message)))
+
+    def send(self, image: Any = None) -> None:
+        image = image or self.image
+        self._infos.publish(self._info)
+        image.header.stamp = self.node.get_clock().now().to_msg()
+        self.sent.append(to_nanoseconds(image.header.stamp))
+        self._images.publish(image)
+
+    def run(self, seconds: float, rate: float, send: Callable[[], object] | None = None) -> None:
+        """It ends just after a frame, which is the worst moment for a fault."""
+        started = time.monotonic()
+        for frame in range(1, round(seconds * rate) + 1):
+            while (left := started + frame / rate - time.monotonic()) > 0:
+                rclpy.spin_once(self.node, timeout_sec=left)
+            (send or self.send)()
+
+
+@contextmanager
+def flying(world: World, width: int, encoding: str, rate: float, **policy: Any) -> Iterator[tuple[Camera, Runner]]:
+    camera = Camera(world, width, encoding)
+    with Runner(Workspace.find()) as runner:
+        runner.start_node(ON_THE_WALL_CLOCK["policy"], {"compressed": encoding == "jpeg"} | policy)
+        runner.start_node(ON_THE_WALL_CLOCK["guard"], {})
+        for _ in range(30):
+            camera.run(1, rate)
+            if camera.heard:
+                break
+        camera.run(max(WARM_UP, 6 / rate), rate)
+        camera.sent, camera.heard = [], []
+        yield camera, runner
+    camera.node.destroy_node()
+
+
+def megabytes(runner: Runner, field: str = "VmRSS") -> float:
+    status = Path(f"/proc/{runner.processes['policy'].pid}/status").read_text()
+    return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1024
+
+
+def latency(world: World) -> None:
+    for width, encoding in CAMERAS:
+        with flying(world, width, encoding, 30) as (camera, runner):
+            camera.run(LATENCY_SECONDS, 30)
+            sent = set(camera.sent[:-1])
+            delays = [(arrival - stamp) / 1e6 for arrival, stamp, _ in camera.heard if stamp in sent]
+            median, p99 = np.percentile(delays or [math.nan], [50, 99])
+            answered = f"{len(delays)} of {len(sent)} answered, peak {megabytes(runner, 'VmHWM'):.0f} MB"
+            print(f"{width} {encoding}: median {median:.1f} ms, p99 {p99:.1f} ms, {answered}", flush=True)
+
+
+def faults(world: World) -> None:
+    for rate in (30, 10, 3, 1):
+        with flying(world, 256, "rgb8", rate) as (camera, runner):
+            for name in ("camera stops", "garbage frames", "NaN commands", "policy killed"):
+                worst = np.max([_suffer(name, camera, runner, rate) for _ in range(FAULT_REPEATS)], axis=0)
+                print(f"{rate} Hz, {name}: hovers in {worst[0]:.2f} s, flies again in {worst[1]:.2f} s", flush=True)
+
+
+def _suffer(fault: str, camera: Camera, runner: Runner, rate: float) -> tuple[float, float]:
+    def first(hovering: bool, since: int) -> float:
+        found = (arrival for arrival, _, command in camera.heard if arrival > since and (command == HOVER) == hovering)
+        return (next(found, math.inf) - since) / 1e9
+
+    garbage = Image(width=256, height=144, step=768, encoding="rgb8", data=array.array("B", bytes(1000)))
+    sends: dict[str, Callable[[], object]] = {
+        "camera stops": lambda: None,
+        "garbage frames": lambda: camera.send(garbage),
+        "NaN commands": lambda: camera.as_policy.publish(to_twist(Command(math.nan), garbage.header.stamp)),
+    }
+    began = time.time_ns()
+    if fault == "policy killed":
+        runner.processes["policy"].kill()
+    camera.run(max(1, 2 / rate), rate, sends.get(fault))
+    ended = time.time_ns()
+    if fault == "policy killed":
+        runner.start_node(ON_THE_WALL_CLOCK["policy"], {})
+    for _ in itertools.takewhile(lambda _: math.isinf(first(False, ended)), range(30)):
+        camera.run(1, rate)
+    camera.run(max(0.5, 6 / rate), rate)
+    return first(True, began), first(False, ended)
+
+
+def memory(world: World, minutes: str = "30") -> None:
+    with flying(world, 640, "bgr8", 30) as (camera, runner):
+        for minute in range(1, int(minutes) + 1):
+            camera.run(60, 30)
+            print(f"minute {minute}: {megabytes(runner):.1f} MB, {len(camera.heard)} commands", flush=True)
+            camera.sent, camera.heard = [], []
+
+
+if __name__ == "__main__":
+    rclpy.init()
+    measures: dict[str, Callable[..., None]] = {"latency": latency, "faults": faults, "memory": memory}
+    measures[sys.argv[1]](World(sim_settings()), *sys.argv[2:])

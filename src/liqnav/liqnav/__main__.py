@@ -1,0 +1,5 @@
+import sys
+
+from liqnav.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+../../../launch/replay.launch.py
