@@ -1,12 +1,9 @@
-"""What a bag stores about a topic."""
+"""What a bag stores about a topic, and how one is found by name."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 from rosbags.interfaces import Qos
-from rosbags.rosbag2 import ReaderError
-from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
 
 from liqnav_core.errors import InputError
 
@@ -18,22 +15,8 @@ MOST_NAMES_SHOWN = 12
 class Topic:
     name: str
     type: str
-    offers: tuple[Qos, ...] = ()  # one for each publisher
-    definition: str = ""  # of the type and of those inside it; older bags have none
-    definition_encoding: str = "ros2msg"
-    serialization: str = "cdr"
-
-    @property
-    def offers_text(self) -> str:
-        return dump_qos_v8(list(self.offers))
-
-
-def parse_offers(stored: Any) -> tuple[Qos, ...]:
-    """Unreadable QoS is no reason to give up the messages."""
-    try:
-        return tuple(parse_qos(stored))
-    except (ReaderError, AttributeError, LookupError, TypeError, ValueError):
-        return ()
+    offers: tuple[Qos, ...] = field(default=(), compare=False)  # one for each publisher
+    definition: str = field(default="", compare=False)  # of the type and of those inside it; older bags have none
 
 
 def absolute(name: str) -> str:
@@ -45,8 +28,24 @@ def listing(topics: Iterable[Topic]) -> str:
     return ", ".join(names[:MOST_NAMES_SHOWN]) + ", ..." * (len(names) > MOST_NAMES_SHOWN) or "none"
 
 
-def find_topic(topics: Collection[Topic], name: str) -> Topic:
-    for topic in topics:
-        if absolute(topic.name) == absolute(name):
-            return topic
-    raise InputError(f"the bag has no topic {absolute(name)}; its topics are {listing(topics)}")
+def look_up(topics: Iterable[Topic], name: str, near: str = "/") -> Topic | None:
+    """A relative name is sought in each namespace that holds the topic `near`, from the innermost outwards."""
+    by_name = {absolute(topic.name): topic for topic in topics}
+    parts = absolute(near).split("/")
+    names = [name] if name.startswith("/") else ["/".join([*parts[:end], name]) for end in range(len(parts) - 1, 0, -1)]
+    return next((by_name[name] for name in names if name in by_name), None)
+
+
+def find_topic(topics: Collection[Topic], name: str, near: str = "/", types: Collection[str] = ()) -> Topic:
+    """Failing `look_up`, a relative name may be in any namespace, if only one has it."""
+    topic = look_up(topics, name, near)
+    if topic is None:
+        found = [] if name.startswith("/") else [topic for topic in topics if topic.name.endswith(f"/{name}")]
+        if len(found) > 1:
+            raise InputError(f"{name} may mean any of {listing(found)}; give its full name")
+        if not found:
+            raise InputError(f"the bag has no topic {name}; its topics are {listing(topics)}")
+        topic = found[0]
+    if types and topic.type not in types:
+        raise InputError(f"{topic.name} carries {topic.type}, not {' or '.join(types)}")
+    return topic

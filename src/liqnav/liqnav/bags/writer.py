@@ -2,58 +2,56 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
-from liqnav.bags.mcap_writer import McapWriter
-from liqnav.bags.metadata import topic_entry, write_metadata
-from liqnav.bags.sqlite_writer import SqliteWriter
-from liqnav.bags.storage import Row, StorageWriter
+from rosbags.interfaces import Connection, ConnectionExtRosbag2, MessageDefinition, MessageDefinitionFormat
+from rosbags.rosbag2.metadata import dump_qos_v8
+
+from liqnav.bags.metadata import VERSION, as_yaml, describe_bag, topic_entry, write_metadata
+from liqnav.bags.storage_writers import DurableMcap, DurableSqlite
 from liqnav.bags.topic import Topic
 from liqnav.new_folder import check_new_folder
-
-SUFFIXES = {"mcap": ".mcap", "sqlite3": ".db3"}
-BATCH_BYTES = 4 << 20
 
 
 class BagWriter:
     def __init__(self, folder: Path, storage: str = "mcap") -> None:
         check_new_folder(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        self.file = folder / f"{folder.resolve().name}_0{SUFFIXES[storage]}"  # `ros2 bag reindex` needs the number
-        self._format = storage
-        self._storage: StorageWriter = McapWriter(self.file) if storage == "mcap" else SqliteWriter(self.file)
-        self._ids: dict[Topic, int] = {}
-        self._entries: dict[int, dict[str, str]] = {}
-        self._counts: Counter[int] = Counter()
-        self._span: tuple[int, ...] = ()
-        self._new_topics: dict[int, Topic] = {}
-        self._rows: list[Row] = []
-        self._batch_bytes = 0
+        self._folder, self._format = folder.resolve(), storage
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._storage = DurableMcap(self._folder) if storage == "mcap" else DurableSqlite(self._folder)
+        self.file = self._storage.path
+        self.counts: Counter[Topic] = Counter()
+        self._connections: dict[Topic, Connection] = {}
+        self._entries: dict[Topic, dict[str, str]] = {}
+        self._first = self._last = 0
         self.flush()
-
-    def add_topic(self, topic: Topic) -> int:
-        if topic not in self._ids:
-            topic_id = self._ids[topic] = len(self._ids) + 1
-            self._new_topics[topic_id], self._entries[topic_id] = topic, topic_entry(topic)
-        return self._ids[topic]
 
     def write(self, topic: Topic, time_ns: int, data: bytes) -> None:
-        topic_id = self.add_topic(topic)
-        self._rows.append(Row(topic_id, time_ns, data))
-        self._counts[topic_id] += 1
-        self._span = min((time_ns, *self._span)), max((time_ns, *self._span))
-        self._batch_bytes += len(data)
-        if self._batch_bytes >= BATCH_BYTES:
-            self._append()
+        """A clock that is set back is held still, since readers order messages by their times."""
+        self._last = max(time_ns, self._last)
+        if not self.counts:
+            self._first = self._last
+        self._storage.write(self._connections.get(topic) or self._declare(topic), self._last, data)
+        self.counts[topic] += 1
 
     def flush(self) -> None:
-        self._append()
-        write_metadata(self.file, self._format, self._entries, self._counts, self._span)
+        self._storage.flush()
+        write_metadata(self._folder, self._description(finished=False))
 
     def close(self) -> None:
-        self.flush()
-        self._storage.close()
+        description = self._description(finished=True)
+        self._storage.close(VERSION, as_yaml(description))
+        write_metadata(self._folder, description)
 
-    def _append(self) -> None:
-        if self._new_topics or self._rows:
-            self._storage.append(self._new_topics, self._rows)
-            self._new_topics, self._rows, self._batch_bytes = {}, [], 0
+    def _declare(self, topic: Topic) -> Connection:
+        definition = MessageDefinition(MessageDefinitionFormat.MSG, topic.definition)
+        extra, offers = ConnectionExtRosbag2("cdr", list(topic.offers)), dump_qos_v8(list(topic.offers))
+        connection = Connection(len(self._connections) + 1, topic.name, topic.type, definition, "", 0, extra, self)
+        if all(known.type != topic.type for known in self._connections):
+            self._storage.add_msgtype(connection)
+        self._storage.add_connection(connection, offers)
+        self._connections[topic], self._entries[topic] = connection, topic_entry(topic, offers)
+        return connection
+
+    def _description(self, finished: bool) -> dict[str, Any]:
+        return describe_bag(self.file, self._format, self._entries, self.counts, (self._first, self._last), finished)

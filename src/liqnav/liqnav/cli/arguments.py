@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from liqnav import __version__
 from liqnav.cli import link_arguments
 from liqnav.cli.argument_types import count, path, seed, share, whole_number
+from liqnav.cli.bag_arguments import bag_options
 from liqnav_core.errors import InputError
 
 SCENE_HELP = "hall, outdoor, a seeded one such as hall:7, a scene.yaml or a splat file"
@@ -46,6 +47,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
             "write a C header with an airframe's PID and your key",
             link_arguments.firmware_config_options,
         ),
+        ("bag", "record, play, inspect, replay or convert a ROS 2 bag", bag_options),
         ("doctor", "report what is installed and active", lambda _: None),
     ):
         command = commands.add_parser(name, help=summary, description=summary)
@@ -82,6 +84,7 @@ def _fly_options(parser: argparse.ArgumentParser) -> None:
     add("--ros", action="store_true", help="fly as ROS 2 nodes in lockstep, as `make fly` does")
     add("--real-time", action="store_true", help="with --ros: follow the wall clock instead")
     add("--namespace", default="", help="with --ros: moves every node and relative topic")
+    add("--record", type=path, metavar="FOLDER", help="with --ros: record the flight as a new bag")
     add(
         "--adapt",
         action="store_true",

@@ -2,14 +2,17 @@
 
 import re
 from argparse import Namespace
+from contextlib import ExitStack
 from pathlib import Path
 
 from liqnav.cli.flight_result import flight_result
 from liqnav.cli.flight_settings import flight_settings
 from liqnav.cli.result import Result
 from liqnav.flight import fly
+from liqnav.new_folder import check_new_folder
 from liqnav.reports.flight_report import check_report_folder
 from liqnav.ros.flight import fly_over_ros
+from liqnav.ros.flight_recording import recording
 from liqnav.ros.runner import Runner
 from liqnav.ros.workspace import Workspace
 from liqnav_core.errors import InputError
@@ -23,8 +26,8 @@ ADAPT_TARGETS = 20  # about as long as adaptation takes
 
 
 def run(arguments: Namespace) -> Result:
-    if not arguments.ros and (arguments.real_time or arguments.namespace or arguments.adapt):
-        raise InputError("--real-time, --namespace and --adapt need --ros")
+    if not arguments.ros and (arguments.real_time or arguments.namespace or arguments.adapt or arguments.record):
+        raise InputError("--real-time, --namespace, --record and --adapt need --ros")
     if not arguments.adapt and (arguments.restart or arguments.controller or arguments.adapt_config):
         raise InputError("--controller, --adapt-config and --restart need --adapt")
     if not re.fullmatch(r"/?([A-Za-z_]\w*/)*([A-Za-z_]\w*)?", arguments.namespace, re.ASCII):
@@ -36,19 +39,24 @@ def run(arguments: Namespace) -> Result:
     sim, guard = flight_settings(arguments, **defaults)
     out = arguments.out or Path("out/adapt" if arguments.adapt else "out/flight")
     check_report_folder(out)
+    if arguments.record:
+        check_new_folder(arguments.record)
     piloting = policy_settings(policy=arguments.policy)
     policy = Policy(piloting.policy, piloting.threads)
     workspace = Workspace.find() if arguments.ros else None
     # The report needs the world in any case, and loading it first refuses a bad scene before any node starts.
     world = World(sim)
-    if workspace and arguments.adapt:
-        from liqnav.cli.fly_adapting import fly_adapting  # its imports would slow every other flight
+    with ExitStack() as beside:
+        if workspace and arguments.record:
+            beside.enter_context(recording(workspace, arguments.record, arguments.namespace))
+        if workspace and arguments.adapt:
+            from liqnav.cli.fly_adapting import fly_adapting  # its imports would slow every other flight
 
-        return fly_adapting(arguments, out, workspace, world, piloting, guard)
-    if workspace:
-        with Runner(workspace, arguments.namespace) as runner:
-            log = fly_over_ros(runner, sim, piloting, guard)
-    else:
-        log = fly(world, policy, guard)
+            return fly_adapting(arguments, out, workspace, world, piloting, guard)
+        if workspace:
+            with Runner(workspace, arguments.namespace) as runner:
+                log = fly_over_ros(runner, sim, piloting, guard)
+        else:
+            log = fly(world, policy, guard)
 
     return flight_result(out, world, log, policy.path, arguments.ros)

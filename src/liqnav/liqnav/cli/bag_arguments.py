@@ -1,0 +1,77 @@
+"""The options of `liqnav bag`."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from liqnav.cli.argument_types import path
+from liqnav.cli.link_arguments import JSON_HELP
+
+BAG_HELP = "a bag's folder, or its .mcap or .db3 file"
+
+
+def _number(low: float, high: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low <= float(text) <= high:
+            raise argparse.ArgumentTypeError(f"must be from {low:g} to {high:g}, not {text!r}")
+        return float(text)
+
+    return number
+
+
+def bag_options(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    for name, summary, add_options in (
+        ("record", "record topics until Ctrl-C", _record_options),
+        ("play", "publish a bag's messages", _play_options),
+        ("info", "read a bag through, and count its messages", _bag_option),
+        ("replay", "run a policy over a bag's images, and compare it with the recorded commands", _replay_options),
+        ("convert", "turn bags into a training data set", _convert_options),
+    ):
+        action = actions.add_parser(name, help=summary, description=summary)
+        add_options(action)
+        action.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help=JSON_HELP)
+
+
+def _bag_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("bag", type=path, metavar="BAG", help=BAG_HELP)
+
+
+def _record_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("topics", nargs="*", metavar="TOPIC", help="they need not exist yet")
+    add("-o", "--out", type=path, required=True, metavar="FOLDER", help="a new or empty one")
+    add("-a", "--all", action="store_true", help="every topic that is not hidden")
+    add("-s", "--storage", choices=("mcap", "sqlite3"), default="mcap", help="default mcap")
+    add("--seconds", type=_number(0.1, 1e6), metavar="N", help="default: until Ctrl-C")
+
+
+def _play_options(parser: argparse.ArgumentParser) -> None:
+    _bag_option(parser)
+    add = parser.add_argument
+    add("--topics", nargs="+", metavar="TOPIC", help="default: all")
+    add("-r", "--rate", type=_number(0.001, 1000), default=1.0, metavar="R", help="times real time (default 1)")
+    add("-l", "--loop", action="store_true", help="play it again and again, until Ctrl-C")
+    add("--clock", action="store_true", help="publish the time of recording on /clock, instead of the bag's own")
+
+
+def _footage_options(parser: argparse.ArgumentParser, commands: str) -> None:
+    add = parser.add_argument
+    add("--camera", metavar="TOPIC", help="Image or CompressedImage (default: the bag's only colour camera)")
+    add("--camera-info", metavar="TOPIC", help="default: camera_info beside the camera")
+    add("--commands", metavar="TOPIC", help=f"Twist or TwistStamped (default: {commands} in the camera's namespace)")
+    add("--target-size", type=float, metavar="M", help="default: as the bag's policy/status says, or 0.2")
+    add("--velocity-scale", type=float, metavar="X", help="default: as the bag's policy/status says, or 1")
+
+
+def _replay_options(parser: argparse.ArgumentParser) -> None:
+    _bag_option(parser)
+    parser.add_argument("--policy", metavar="FILE", help="an ONNX policy file (default: the shipped one)")
+    parser.add_argument("--out", type=path, default=Path("out/replay"), metavar="DIR", help="default out/replay")
+    _footage_options(parser, "policy/cmd_vel")
+
+
+def _convert_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("bags", type=path, nargs="+", metavar="BAG", help=BAG_HELP)
+    parser.add_argument("-o", "--out", type=path, required=True, metavar="FOLDER", help="a new or empty one")
+    _footage_options(parser, "cmd_vel")

@@ -1,0 +1,43 @@
+"""liqnav bag replay"""
+
+from argparse import Namespace
+
+from liqnav.bags.footage import Footage
+from liqnav.bags.reader import open_bag
+from liqnav.bags.replay import replay
+from liqnav.cli.result import Result
+from liqnav.reports.folder import check_folder
+from liqnav.reports.replay_report import FILES, write_replay_report
+from liqnav_policy.policy_file import Policy
+
+DEFAULT_COMMANDS = "policy/cmd_vel"
+
+
+def run(arguments: Namespace) -> Result:
+    check_folder(arguments.out, FILES.values())
+    policy, commands = Policy(arguments.policy), arguments.commands or DEFAULT_COMMANDS
+    with open_bag(arguments.bag) as bag:
+        footage = Footage(bag, arguments.camera, arguments.camera_info, commands, bool(arguments.commands))
+        replayed = replay(footage, policy, arguments.target_size, arguments.velocity_scale)
+    details = {
+        "bag": str(bag.path.absolute()),
+        "policy": str(policy.path),
+        "camera": footage.camera.name,
+        "commands": footage.command_topic.name if footage.command_topic else None,
+        "images": len(footage.images),
+        "skipped": footage.skipped,
+        "recorded": len(footage.commands),
+    }
+    summary = write_replay_report(arguments.out, replayed, details)
+    lines = [f"replayed {summary['frames']:,} of the {summary['images']:,} images on {footage.camera.name}"]
+    if summary["compared"]:
+        verdict = "reproduced" if summary["reproduced"] else "not reproduced"
+        lines.append(
+            f"{verdict}: {summary['compared']:,} of the {summary['recorded']:,} commands on {summary['commands']} "
+            f"were compared, and differ by at most {summary['max_difference']:.2g}"
+        )
+    else:
+        lines.append(f"nothing to compare: the bag has no {commands} that bears an image's stamp")
+    if replayed.same_policy is False:
+        lines.append("the bag was flown by another policy file")
+    return Result(summary, "\n".join(lines + [f"{kind:8} {path}" for kind, path in summary["files"].items()]))
