@@ -9,6 +9,7 @@ import yaml
 from liqnav.bags.topic import Topic
 
 METADATA_FILE = "metadata.yaml"
+ROOT_KEY = "rosbag2_bagfile_information"
 VERSION = 8  # Humble cannot parse the QoS of version 9
 UNFINISHED = "liqnav_unfinished"  # a key of custom_data, until the recorder closes the bag
 
@@ -61,5 +62,5 @@ def as_yaml(content: Mapping[str, Any]) -> str:
 
 def write_metadata(folder: Path, description: Mapping[str, Any]) -> None:
     partial = folder / f".{METADATA_FILE}.partial"
-    partial.write_text(as_yaml({"rosbag2_bagfile_information": description}), "utf-8")
+    partial.write_text(as_yaml({ROOT_KEY: description}), "utf-8")
     partial.replace(folder / METADATA_FILE)

@@ -48,7 +48,7 @@ def run(arguments: Namespace) -> Result:
     world = World(sim)
     with ExitStack() as beside:
         if workspace and arguments.record:
-            beside.enter_context(recording(workspace, arguments.record, arguments.namespace))
+            guard = beside.enter_context(recording(workspace, arguments.record, arguments.namespace, guard))
         if workspace and arguments.adapt:
             from liqnav.cli.fly_adapting import fly_adapting  # its imports would slow every other flight
 

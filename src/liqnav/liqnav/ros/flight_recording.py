@@ -11,6 +11,7 @@ from liqnav.bags.metadata import METADATA_FILE
 from liqnav.ros.runner import Runner
 from liqnav.ros.workspace import Workspace
 from liqnav_core.errors import InputError
+from liqnav_policy.settings import GuardSettings
 
 TOPICS = (
     *("camera/image_raw", "camera/camera_info", "odom", "policy/cmd_vel", "policy/status", "cmd_vel"),
@@ -28,12 +29,18 @@ class _Recorder(Runner):
             time.sleep(0.05)
         self.check_alive()
 
+    def engage_when_ready(self, folder: Path) -> None:
+        self._start("starter", [sys.executable, "-m", "liqnav.ros.starter", folder.absolute(), *self._ros_arguments])
+
 
 @contextmanager
-def recording(workspace: Workspace, folder: Path, namespace: str) -> Iterator[None]:
-    recorder = _Recorder(workspace)
+def recording(workspace: Workspace, folder: Path, namespace: str, guard: GuardSettings) -> Iterator[GuardSettings]:
+    """Yields the guard's settings to fly with, which hold the vehicle until nothing can be missed."""
+    recorder = _Recorder(workspace, namespace)
     with recorder:
         recorder.start(folder, namespace)
-        yield
+        if guard.engaged:
+            recorder.engage_when_ready(folder)
+        yield guard.model_copy(update={"engaged": False})
     if status := recorder.processes["recorder"].returncode:
         raise InputError(f"{folder}: the recorder ended with status {status}, so the bag may lack part of the flight")

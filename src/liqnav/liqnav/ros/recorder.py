@@ -24,11 +24,6 @@ from liqnav_core.errors import InputError
 
 DISCOVERY_INTERVAL = 0.1  # s
 LONGEST_DRAIN = 1.0  # s
-# These are subscribed to before their publishers appear, or the first moments of a flight would be lost.
-OWN_TYPES = {
-    "/policy/cmd_vel": "geometry_msgs/msg/TwistStamped",
-    "/policy/status": "liqnav_msgs/msg/PolicyStatus",
-}
 
 logger = logging.getLogger(__name__)
 
@@ -44,10 +39,6 @@ class _Subscriptions:
         self._subscriptions: dict[str, Any] = {}
         self._topics: dict[str, Topic] = {}
         self._unknown_types: set[str] = set()
-        for name in names or ():
-            for ending, kind in OWN_TYPES.items():
-                if name.endswith(ending) and message_class(kind):
-                    self._subscribe(Topic(name, kind, (), definition_of(kind)), profile_for(()))
 
     def discover(self) -> None:
         for name, _ in self._node.get_topic_names_and_types():
