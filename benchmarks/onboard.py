@@ -1,13 +1,12 @@
 """The policy and guard nodes, timed from outside over DDS. First `source install/setup.bash`.
 
 python benchmarks/onboard.py latency        image in to cmd_vel out at 30 Hz, for several cameras
-python benchmarks/onboard.py faults         from a fault to a hover, and from its end to flight
 python benchmarks/onboard.py memory [MIN]   the policy node's, at 30 Hz for 30 minutes
 """
 
 import array
-import itertools
 import math
+import os
 import re
 import sys
 import time
@@ -25,14 +24,15 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from liqnav.ros.runner import Runner
 from liqnav.ros.workspace import Workspace
 from liqnav_core.camera import POLICY_CAMERA
-from liqnav_core.geometry import HOVER, Command
+from liqnav_core.geometry import Command
 from liqnav_core.ros.graph import GUARD, POLICY
-from liqnav_core.ros.messages import to_command, to_nanoseconds, to_twist
+from liqnav_core.ros.messages import to_command, to_nanoseconds
 from liqnav_sim.settings import sim_settings
 from liqnav_sim.world import World
 
 CAMERAS = ((256, "rgb8"), (640, "bgr8"), (1280, "bgr8"), (1280, "jpeg"), (1920, "bgr8"))
-WARM_UP, LATENCY_SECONDS, FAULT_REPEATS = 3, 60, 5
+WARM_UP = 3  # s
+PROFILE_VARIABLE = "FASTDDS_DEFAULT_PROFILES_FILE"  # set it empty to measure a camera without the profile
 ON_THE_WALL_CLOCK = {node.name: node._replace(use_sim_time=False) for node in (POLICY, GUARD)}
 
 
@@ -78,10 +78,11 @@ class Camera:
 
 
 @contextmanager
-def flying(world: World, width: int, encoding: str, rate: float, **policy: Any) -> Iterator[tuple[Camera, Runner]]:
+def flying(world: World, width: int, encoding: str, rate: float) -> Iterator[tuple[Camera, Runner]]:
     camera = Camera(world, width, encoding)
+    os.environ.pop(PROFILE_VARIABLE, None)  # it is for the camera alone
     with Runner(Workspace.find()) as runner:
-        runner.start_node(ON_THE_WALL_CLOCK["policy"], {"compressed": encoding == "jpeg"} | policy)
+        runner.start_node(ON_THE_WALL_CLOCK["policy"], {"compressed": encoding == "jpeg"})
         runner.start_node(ON_THE_WALL_CLOCK["guard"], {})
         for _ in range(30):
             camera.run(1, rate)
@@ -98,47 +99,15 @@ def megabytes(runner: Runner, field: str = "VmRSS") -> float:
     return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1024
 
 
-def latency(world: World) -> None:
+def latency(world: World, seconds: str = "60") -> None:
     for width, encoding in CAMERAS:
         with flying(world, width, encoding, 30) as (camera, runner):
-            camera.run(LATENCY_SECONDS, 30)
+            camera.run(int(seconds), 30)
             sent = set(camera.sent[:-1])
             delays = [(arrival - stamp) / 1e6 for arrival, stamp, _ in camera.heard if stamp in sent]
             median, p99 = np.percentile(delays or [math.nan], [50, 99])
             answered = f"{len(delays)} of {len(sent)} answered, peak {megabytes(runner, 'VmHWM'):.0f} MB"
             print(f"{width} {encoding}: median {median:.1f} ms, p99 {p99:.1f} ms, {answered}", flush=True)
-
-
-def faults(world: World) -> None:
-    for rate in (30, 10, 3, 1):
-        with flying(world, 256, "rgb8", rate) as (camera, runner):
-            for name in ("camera stops", "garbage frames", "NaN commands", "policy killed"):
-                worst = np.max([_suffer(name, camera, runner, rate) for _ in range(FAULT_REPEATS)], axis=0)
-                print(f"{rate} Hz, {name}: hovers in {worst[0]:.2f} s, flies again in {worst[1]:.2f} s", flush=True)
-
-
-def _suffer(fault: str, camera: Camera, runner: Runner, rate: float) -> tuple[float, float]:
-    def first(hovering: bool, since: int) -> float:
-        found = (arrival for arrival, _, command in camera.heard if arrival > since and (command == HOVER) == hovering)
-        return (next(found, math.inf) - since) / 1e9
-
-    garbage = Image(width=256, height=144, step=768, encoding="rgb8", data=array.array("B", bytes(1000)))
-    sends: dict[str, Callable[[], object]] = {
-        "camera stops": lambda: None,
-        "garbage frames": lambda: camera.send(garbage),
-        "NaN commands": lambda: camera.as_policy.publish(to_twist(Command(math.nan), garbage.header.stamp)),
-    }
-    began = time.time_ns()
-    if fault == "policy killed":
-        runner.processes["policy"].kill()
-    camera.run(max(1, 2 / rate), rate, sends.get(fault))
-    ended = time.time_ns()
-    if fault == "policy killed":
-        runner.start_node(ON_THE_WALL_CLOCK["policy"], {})
-    for _ in itertools.takewhile(lambda _: math.isinf(first(False, ended)), range(30)):
-        camera.run(1, rate)
-    camera.run(max(0.5, 6 / rate), rate)
-    return first(True, began), first(False, ended)
 
 
 def memory(world: World, minutes: str = "30") -> None:
@@ -150,6 +119,7 @@ def memory(world: World, minutes: str = "30") -> None:
 
 
 if __name__ == "__main__":
+    os.environ.setdefault(PROFILE_VARIABLE, str(Path(__file__).resolve().parents[1] / "config/fastdds.xml"))
     rclpy.init()
-    measures: dict[str, Callable[..., None]] = {"latency": latency, "faults": faults, "memory": memory}
+    measures: dict[str, Callable[..., None]] = {"latency": latency, "memory": memory}
     measures[sys.argv[1]](World(sim_settings()), *sys.argv[2:])

@@ -9,13 +9,17 @@ import sys
 import time
 from collections import defaultdict
 
+import cv2
+import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Point, PoseStamped, Quaternion, QuaternionStamped, TwistStamped, Vector3, Vector3Stamped
-from liqnav_msgs.msg import HikeStatus, VehicleStatus
+from liqnav_msgs.msg import GuardStatus, HikeStatus, VehicleStatus
 from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import Joy
+from sensor_msgs.msg import CameraInfo, CompressedImage, Joy
+from std_msgs.msg import Bool
+from std_srvs.srv import Trigger
 
 from mavlink_endpoint import STILL, Endpoint, UdpWire
 
@@ -137,6 +141,63 @@ def faults(autopilot, descriptor, vehicle_pid):
     os.kill(int(vehicle_pid), signal.SIGTERM)
     spin_until(lambda: endpoint.setpoints[-1][1] == STILL)
     return found | {"odometry": len(odometry)}
+
+
+def call(service):
+    client = node.create_client(Trigger, service)
+    spin_until(client.service_is_ready)
+    reply = client.call_async(Trigger.Request())
+    spin_until(reply.done)
+    return reply.result().success
+
+
+def onboard(descriptor):
+    """A JPEG camera that sees a red ball ahead to its left, and ArduPilot, which stays in GUIDED when left alone."""
+    endpoint, guard, found = Autopilot("ardupilot", descriptor, patience=1), watch("guard/status", GuardStatus), {}
+    picture = np.full((480, 640, 3), 150, np.uint8)
+    cv2.circle(picture, (250, 240), 25, (20, 20, 200), -1)
+    image = CompressedImage(format="jpeg", data=cv2.imencode(".jpg", picture)[1].tobytes())
+    lens = CameraInfo(width=640, height=480, k=[400.0, 0.0, 319.5, 0.0, 400.0, 239.5, 0.0, 0.0, 1.0])
+
+    def film():
+        image.header.stamp = node.get_clock().now().to_msg()
+        publish("front/camera_info", lens)
+        publish("front/image/compressed", image)
+
+    def guard_is(state):
+        guard.clear()
+        spin_until(lambda: guard and guard[-1].state == state)
+        return guard[-1].reason
+
+    def flies():
+        endpoint.setpoints.clear()
+        spin_until(lambda: endpoint.setpoints and endpoint.setpoints[-1][1][0] > 0.1)
+        return endpoint.setpoints[-1][1]
+
+    routines.append(film)
+    wanted = watch("policy/cmd_vel", TwistStamped)
+    spin_until(lambda: wanted and odometry)
+    guard_is("disengaged")
+    found["unasked"] = len(endpoint.setpoints)
+    spin_until(lambda: call("guard/engage"))
+    endpoint.hand_to_computer()
+    found["turns left"] = flies()[3] > 0
+
+    routines.remove(film)
+    found["no camera"], found["last setpoint"] = guard_is("handed_over"), endpoint.setpoints[-1][1]
+    routines.append(film)
+    flies()
+
+    call("guard/stop")
+    spin_until(lambda: endpoint.setpoints[-1][1] == STILL)
+    call("guard/engage")
+    flies()
+
+    endpoint.select("pilot", time.monotonic())
+    guard_is("overridden")
+    routines.append(lambda: publish("pilot/override", Bool(data=True)))
+    spin_until(lambda: not call("guard/engage"))
+    return found
 
 
 def through_a_driver(setpoints, read, override):

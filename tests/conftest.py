@@ -6,6 +6,7 @@ import pytest
 from helpers import ROOT, room, write_ply
 from liqnav.ros.workspace import Workspace
 from liqnav_sim.scenes.scene import Scene, load_scene
+from mavlink_endpoint import loopback_socket
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
@@ -23,6 +24,12 @@ def workspace(monkeypatch):
         "ROS_DOMAIN_ID", str(20 + (os.getppid() + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])) % 80)
     )
     return Workspace.find()
+
+
+@pytest.fixture
+def udp():
+    with loopback_socket() as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")

@@ -9,18 +9,19 @@ import sys
 from pathlib import Path
 
 
-def probe(workspace, scenario, namespace="/"):
-    command = [
-        sys.executable,
-        Path(__file__).with_name("ros_probe.py"),
-        scenario,
-        "--ros-args",
-        "-r",
-        f"__ns:={namespace}",
-    ]
-    done = subprocess.run(command, env=workspace.environment, capture_output=True, text=True, timeout=200)
+def run_probe(workspace, script, *arguments, **options):
+    command = [sys.executable, Path(__file__).with_name(script), *map(str, arguments)]
+    done = subprocess.run(command, env=workspace.environment, capture_output=True, text=True, timeout=400, **options)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def probe(workspace, scenario, namespace="/"):
+    return run_probe(workspace, "ros_probe.py", scenario, "--ros-args", "-r", f"__ns:={namespace}")
+
+
+def autopilot_probe(workspace, *arguments, **options):
+    return run_probe(workspace, "autopilot_probe.py", *arguments, **options)
 
 
 def children(process):

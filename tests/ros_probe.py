@@ -11,11 +11,12 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TwistStamped
 from liqnav_msgs.msg import AdaptationStatus, HikeStatus, PolicyStatus
-from nav_msgs.msg import Odometry
-from rclpy.qos import qos_profile_sensor_data
+from nav_msgs.msg import Odometry, Path
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_srvs.srv import Trigger
+from visualization_msgs.msg import MarkerArray
 
 TOPICS = {
     "camera/image_raw": Image,
@@ -87,6 +88,26 @@ def simulator():
     spin_until(lambda: reply.done() and seconds(seen["odom"][-1]) > began + 12)
     positions = [[p.x, p.y, p.z] for p in (odometry.pose.pose.position for odometry in (start, seen["odom"][-1]))]
     return result | {"reset": reply.result().success, "from_start_after_reset": math.dist(*positions)}
+
+
+def viewer():
+    from cv_bridge import CvBridge
+
+    latest = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    drawn = {"scene/points": (PointCloud2, latest), "hike/targets": (MarkerArray, 1), "hike/path": (Path, 1)}
+    for name, (message_type, quality) in drawn.items():
+        node.create_subscription(message_type, name, seen[name].append, quality)
+    spin_until(lambda: all(seen[name] for name in (*drawn, "camera/image_raw", "camera/depth", "odom")))
+    points = np.frombuffer(seen["scene/points"][0].data, "<f4").reshape(-1, 4)[:, :3]
+    ball, start = seen["hike/targets"][0].markers[-1], seen["hike/path"][0].poses[0].pose.position
+    return {
+        "picture": CvBridge().imgmsg_to_cv2(seen["camera/image_raw"][0], "bgr8")[..., ::-1].tolist(),
+        "depth": CvBridge().imgmsg_to_cv2(seen["camera/depth"][0]).shape,
+        "extent": np.ptp(points, axis=0).tolist(),
+        "target": [ball.pose.position.x, ball.pose.position.y, ball.pose.position.z, ball.scale.x],
+        "start": [start.x, start.y, start.z],
+        "topics": [name for name, _ in node.get_publisher_names_and_types_by_node("simulator", "/")],
+    }
 
 
 def guard():

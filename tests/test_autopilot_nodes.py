@@ -1,16 +1,14 @@
 """The vehicle node over real DDS, with a loopback autopilot or another project's own messages."""
 
-import json
 import math
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from liqnav.ros.runner import Runner
 from liqnav_core.ros.graph import GUARD, POLICY, SIMULATOR, VEHICLE
-from mavlink_endpoint import loopback_socket
+from ros_helpers import autopilot_probe as probe
 
 MESSAGE_PACKAGES = {"mavros": "mavros_msgs", "dji": "psdk_interfaces", "crazyflie": "crazyflie_interfaces"}
 PATIENT = {"command_timeout": 1.0, "telemetry_timeout": 1.0}  # the machine may be busy
@@ -24,22 +22,9 @@ class AirframeRunner(Runner):
         self._ros_arguments += ["-r", "cmd_vel:=airframe/cmd_vel", "-r", "odom:=airframe/odom"]
 
 
-def probe(workspace, *arguments, **options):
-    command = [sys.executable, Path(__file__).with_name("autopilot_probe.py"), *map(str, arguments)]
-    done = subprocess.run(command, env=workspace.environment, capture_output=True, text=True, timeout=400, **options)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout.splitlines()[-1])
-
-
 def is_installed(workspace, package):
     command = [sys.executable, "-c", f"import {package}"]
     return not subprocess.run(command, env=workspace.environment, capture_output=True).returncode
-
-
-@pytest.fixture
-def udp():
-    with loopback_socket() as opened:
-        yield opened
 
 
 def mavlink_parameters(autopilot, udp):

@@ -6,6 +6,7 @@ from typing import Generic
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.timer import Timer
 
 from liqnav_core.settings import SettingsT, override
 
@@ -24,6 +25,6 @@ class SettingsNode(Node, Generic[SettingsT]):
             # Read-only, so that a change is refused instead of being accepted and ignored.
             self.declare_parameter(key, value, ParameterDescriptor(read_only=key not in writable), ignore_override=True)
 
-    def every(self, seconds: float, callback: Callable[[], None]) -> None:
+    def every(self, seconds: float, callback: Callable[[], None]) -> Timer:
         """A timer that runs even when simulated time stands still."""
-        self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))

@@ -45,6 +45,7 @@ class GuardNode(SettingsNode[GuardSettings]):
         self.create_service(Trigger, "guard/engage", self._on_engage)
         self.create_service(Trigger, "guard/stop", self._on_stop)
         self.every(WATCH_INTERVAL, self._watch)
+        self._deadline = self.every(guard.timeout, self._watch)  # fires at the time-out, not up to a watch later
         self.every(REPORT_INTERVAL, self._report)
         if not guard.engaged:
             self.get_logger().info(guard.reason)
@@ -60,6 +61,8 @@ class GuardNode(SettingsNode[GuardSettings]):
         command = self._guard.accept(to_command(message), time.monotonic(), age)
         if not self._guard.state.silent:
             self._commands.publish(to_twist(command, message.header.stamp))
+        self._deadline.timer_period_ns = round(self._guard.timeout * 1e9)
+        self._deadline.reset()
         self._report_change()
 
     def _on_odometry(self, message: Odometry) -> None:

@@ -21,7 +21,7 @@ from liqnav_policy.settings import PolicySettings, policy_settings
 
 NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 REVIEW_INTERVAL = 5.0  # s
-LEAST_COVERAGE = 0.9
+LEAST_COVERAGE, LEAST_SHARE_OF_FRAMES = 0.9, 0.7
 
 
 class PolicyNode(SettingsNode[PolicySettings]):
@@ -33,6 +33,7 @@ class PolicyNode(SettingsNode[PolicySettings]):
         self._pilot = Pilot(policy, settings.target_size, settings.velocity_scale)
         self._last_image: Image | CompressedImage | None = None
         self._unstamped, self._warnings = False, [""]
+        self._infos_heard = self._images_heard = 0  # since the last review
         self._commands = self.create_publisher(TwistStamped, "policy/cmd_vel", 10)
         self._status = self.create_publisher(PolicyStatus, "policy/status", 10)
         self._infos = self.create_subscription(CameraInfo, settings.info_topic, self._on_info, NEWEST_ONLY)
@@ -44,6 +45,7 @@ class PolicyNode(SettingsNode[PolicySettings]):
         gc.freeze()  # so that no collection walks every imported object in the middle of a frame
 
     def _on_info(self, info: CameraInfo) -> None:
+        self._infos_heard += 1
         try:
             self._eye.calibrate(info)
         except InputError as error:
@@ -51,6 +53,7 @@ class PolicyNode(SettingsNode[PolicySettings]):
 
     def _on_image(self, image: Image | CompressedImage) -> None:
         started, pilot, self._last_image = time.perf_counter(), self._pilot, image
+        self._images_heard += 1
         self._unstamped = not (to_nanoseconds(image.header.stamp) or self.get_clock().ros_time_is_active)
         if self._unstamped:
             image.header.stamp = self.get_clock().now().to_msg()
@@ -82,6 +85,9 @@ class PolicyNode(SettingsNode[PolicySettings]):
                 image and not eye.calibrated
             ),
             f"the camera fills only {eye.coverage:.0%} of the policy's view": eye.coverage < LEAST_COVERAGE,
+            "many frames are lost: this CPU is too slow, or the camera's DDS needs liqnav's fastdds.xml": (
+                0 < self._images_heard < LEAST_SHARE_OF_FRAMES * self._infos_heard - 2
+            ),
             "the images have no stamps, so δt follows their arrival": self._unstamped,
             "the images are grey, and the policy needs red and blue": getattr(image, "encoding", "").startswith("mono"),
         }
@@ -89,4 +95,4 @@ class PolicyNode(SettingsNode[PolicySettings]):
         for text in warnings:
             if text not in self._warnings:
                 self.get_logger().warning(text)
-        self._warnings = warnings
+        self._warnings, self._infos_heard, self._images_heard = warnings, 0, 0

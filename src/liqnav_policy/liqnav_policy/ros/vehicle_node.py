@@ -40,7 +40,8 @@ class VehicleNode(SettingsNode[VehicleSettings]):
         super().destroy_node()
 
     def _on_command(self, message: TwistStamped) -> None:
-        self._driver.accept(to_command(message), time.monotonic())
+        if self._driver.accept(to_command(message), time.monotonic()):
+            self._step()
 
     def _step(self) -> None:
         driver = self._driver

@@ -25,9 +25,11 @@ class Driver:
             return "sending commands"
         return "silent" if self._hovering_since is None else "hovering before the hand-over"
 
-    def accept(self, command: Command, now: float) -> None:
+    def accept(self, command: Command, now: float) -> bool:
+        """Returns whether it stops the vehicle, which should not wait for the next period."""
         usable = all(abs(value) < ABSURD_SPEED for value in command)  # false for NaN too
-        self._command, self._commanded_at = command if usable else HOVER, now
+        before, self._command, self._commanded_at = self._command, command if usable else HOVER, now
+        return self._command == HOVER != before
 
     def step(self, now: float) -> Motion | None:
         """Call it every `period`. Returns the vehicle's motion when there is a new measurement."""
