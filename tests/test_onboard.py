@@ -102,4 +102,4 @@ def test_upstream_ros2_launch_flies_onboard_records_and_replays(workspace, tmp_p
     assert (process.returncode, "Traceback" in output) == (0, False), output
     for bag in ("flight", "again"):
         compared = json.loads(liqnav("bag", "replay", bag, "--json", cwd=tmp_path).stdout)
-        assert compared["largest_difference"] < 1e-5
+        assert compared["max_difference"] < 1e-5
