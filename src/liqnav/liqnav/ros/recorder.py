@@ -1,5 +1,6 @@
 """Records topics as they are serialized, from whenever their publishers appear."""
 
+import functools
 import logging
 import math
 import time
@@ -23,6 +24,8 @@ from liqnav.ros.bag_types import definition_of, message_class, profile_for, to_o
 from liqnav_core.errors import InputError
 
 DISCOVERY_INTERVAL = 0.1  # s
+SPIN_TIMEOUT = 0.02  # s; always the same, or the executor starts over, and a busy topic starves those after it
+EMPTY_TAKE_PAUSE = 0.001  # s
 LONGEST_DRAIN = 1.0  # s
 
 logger = logging.getLogger(__name__)
@@ -74,13 +77,15 @@ class _Subscriptions:
         if name in self._subscriptions:
             self._node.destroy_subscription(self._subscriptions[name])
         self._topics[name] = topic
-        self._subscriptions[name] = self._node.create_subscription(
-            message_class(topic.type),
-            name,
-            lambda data: self._spool.put(self._topics[name], time.time_ns(), data),
-            profile,
-            raw=True,
-        )
+        kind, callback = message_class(topic.type), functools.partial(self._take, name)
+        self._subscriptions[name] = self._node.create_subscription(kind, name, callback, profile, raw=True)
+
+    def _take(self, name: str, data: bytes) -> None:
+        """A raw subscription can be ready again and again with no bytes at all, which no real message is."""
+        if data:
+            self._spool.put(self._topics[name], time.time_ns(), data)
+        else:
+            time.sleep(EMPTY_TAKE_PAUSE)
 
 
 def record(folder: Path, names: Collection[str] | None, storage: str, seconds: float | None) -> Recording:
@@ -101,8 +106,8 @@ def record(folder: Path, names: Collection[str] | None, storage: str, seconds: f
                 spool.check()
                 bar.update(spool.taken - bar.n)
                 pause = min(time.monotonic() + DISCOVERY_INTERVAL, end)
-                while not stop and (left := pause - time.monotonic()) > 0:
-                    executor.spin_once(left)
+                while not stop and time.monotonic() < pause:
+                    executor.spin_once(SPIN_TIMEOUT)
             _drain(executor, spool)
     counts = dict.fromkeys(names or (), 0)
     for topic, count in writer.counts.items():
