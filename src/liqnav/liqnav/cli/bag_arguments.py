@@ -44,6 +44,7 @@ def _record_options(parser: argparse.ArgumentParser) -> None:
     add("-a", "--all", action="store_true", help="every topic that is not hidden")
     add("-s", "--storage", choices=("mcap", "sqlite3"), default="mcap", help="default mcap")
     add("--seconds", type=_number(0.1, 1e6), metavar="N", help="default: until Ctrl-C")
+    add("--quiet", action="store_true", help="show no progress")
 
 
 def _play_options(parser: argparse.ArgumentParser) -> None:

@@ -22,7 +22,7 @@ def run(arguments: Namespace) -> Result:
     from liqnav.ros.recorder import record
 
     names = sorted(set(map(absolute, arguments.topics))) or None
-    counts, dropped = record(arguments.out, names, arguments.storage, arguments.seconds)
+    counts, dropped = record(arguments.out, names, arguments.storage, arguments.seconds, arguments.quiet)
     total = sum(counts.values())
     if dropped:
         logger.warning("%d messages were dropped, because the disk fell behind", dropped)

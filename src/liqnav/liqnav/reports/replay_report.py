@@ -56,7 +56,7 @@ def _figure(replay: Replay, largest: float | None) -> Figure:
         row[0].plot(replay.times, replayed, color="tab:blue", linewidth=1, label="replayed")
         row[0].set_ylabel(label)
     grid[0, 0].set_title("commands")
-    grid[0, 0].legend(loc="upper right", ncols=2)
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
     if largest is not None:
         grid[0, 1].set_title(f"replayed − recorded: at most {largest:.2g}")
     for axes in grid[-1]:

@@ -23,7 +23,7 @@ class _Recorder(Runner):
     def start(self, folder: Path, namespace: str) -> None:
         """Returns once it listens."""
         topics = [posixpath.join("/", namespace.strip("/"), topic) for topic in TOPICS]
-        command = [sys.executable, "-m", "liqnav", "bag", "record", f"--out={folder}", *topics]
+        command = [sys.executable, "-m", "liqnav", "bag", "record", "--quiet", f"--out={folder}", *topics]
         process = self._start("recorder", command)
         while process.poll() is None and not (folder / METADATA_FILE).exists():
             time.sleep(0.05)

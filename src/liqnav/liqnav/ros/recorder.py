@@ -88,7 +88,7 @@ class _Subscriptions:
             time.sleep(EMPTY_TAKE_PAUSE)
 
 
-def record(folder: Path, names: Collection[str] | None, storage: str, seconds: float | None) -> Recording:
+def record(folder: Path, names: Collection[str] | None, storage: str, seconds: float | None, quiet: bool) -> Recording:
     """Records these absolute names, or every topic if there are none, until a signal or for so many seconds."""
     for name in names or ():
         try:
@@ -98,7 +98,7 @@ def record(folder: Path, names: Collection[str] | None, storage: str, seconds: f
     with bag_node("recorder") as (node, stop):
         writer, executor = BagWriter(folder, storage), SingleThreadedExecutor()
         executor.add_node(node)
-        with closing(Spool(writer)) as spool, bar_if_slow("recording", None, " messages") as bar:
+        with closing(Spool(writer)) as spool, bar_if_slow("recording", None, " messages", shown=not quiet) as bar:
             subscriptions = _Subscriptions(node, names, spool)
             end = time.monotonic() + (seconds or math.inf)
             while not stop and time.monotonic() < end:
