@@ -6,8 +6,8 @@ import tempfile
 from launch.actions import OpaqueFunction
 
 from launch import Action, LaunchContext, LaunchDescription
-from liqnav_core.ros.bag_launching import SIMULATORS_TOPICS, recording
-from liqnav_core.ros.graph import ADAPT_GRAPH, ADAPT_PRESETS
+from liqnav_core.ros.bag_launching import recording
+from liqnav_core.ros.graph import ADAPT_GRAPH, ADAPT_PRESETS, SIMULATORS_TOPICS
 from liqnav_core.ros.launching import FLIGHT_ARGUMENTS, declare, given_arguments, node_action, viewer
 
 ARGUMENTS = FLIGHT_ARGUMENTS | {

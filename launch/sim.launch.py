@@ -3,8 +3,8 @@
 from launch.actions import OpaqueFunction
 
 from launch import Action, LaunchContext, LaunchDescription
-from liqnav_core.ros.bag_launching import SIMULATORS_TOPICS, recording
-from liqnav_core.ros.graph import SIM_GRAPH
+from liqnav_core.ros.bag_launching import recording
+from liqnav_core.ros.graph import SIM_GRAPH, SIMULATORS_TOPICS
 from liqnav_core.ros.launching import FLIGHT_ARGUMENTS, declare, given_arguments, node_action, viewer
 
 ARGUMENTS = FLIGHT_ARGUMENTS | {"lockstep": "true waits for each frame's command, which makes runs repeatable"}

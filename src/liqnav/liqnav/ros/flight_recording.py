@@ -11,12 +11,10 @@ from liqnav.bags.metadata import METADATA_FILE
 from liqnav.ros.runner import Runner
 from liqnav.ros.workspace import Workspace
 from liqnav_core.errors import InputError
+from liqnav_core.ros.graph import RECORDED, SIMULATORS_TOPICS
 from liqnav_policy.settings import GuardSettings
 
-TOPICS = (
-    *("camera/image_raw", "camera/camera_info", "odom", "policy/cmd_vel", "policy/status", "cmd_vel"),
-    *("guard/status", "hike/status", "adaptation/status", "/clock", "/diagnostics", "/tf"),
-)
+TOPICS = (*SIMULATORS_TOPICS, *RECORDED)
 
 
 class _Recorder(Runner):

@@ -8,13 +8,8 @@ from collections.abc import Iterable, Mapping
 
 from launch.actions import ExecuteProcess, Shutdown
 
+from liqnav_core.ros.graph import RECORDED
 from liqnav_core.ros.launching import discovery
-
-RECORDED = (
-    *("policy/cmd_vel", "policy/status", "cmd_vel", "guard/status", "vehicle/status", "pilot/override"),
-    *("hike/status", "adaptation/status", "/diagnostics", "/tf", "/tf_static"),
-)
-SIMULATORS_TOPICS = ("camera/image_raw", "camera/camera_info", "odom", "/clock")
 
 
 def recording(given: Mapping[str, str], *topics: str) -> list[ExecuteProcess]:

@@ -1,4 +1,4 @@
-"""The nodes of a simulated flight. The launch files and the runner that stands in for them both start these."""
+"""The nodes and recorded topics of a flight, for the launch files and the runner that stands in for them."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -44,6 +44,12 @@ ADAPT_PRESETS: dict[NodeSpec, dict[str, Any]] = {
     SIMULATOR: {"airframe": "racer", "rate_loop": "firmware", "gap": "default"},
     ADAPTER: {"autostart": True},
 }
+
+RECORDED = (
+    *("policy/cmd_vel", "policy/status", "cmd_vel", "guard/status", "vehicle/status", "pilot/override"),
+    *("hike/status", "adaptation/status", "/diagnostics", "/tf", "/tf_static"),
+)
+SIMULATORS_TOPICS = ("camera/image_raw", "camera/camera_info", "odom", "/clock")
 
 
 def loopback_discovery(environment: Mapping[str, str]) -> dict[str, str]:
