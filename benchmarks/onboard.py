@@ -99,15 +99,22 @@ def megabytes(runner: Runner, field: str = "VmRSS") -> float:
     return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1024
 
 
+def stolen_seconds() -> float:
+    """How long a virtual machine's host has kept its cores from it, which shows in the slowest frames."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def latency(world: World, seconds: str = "60") -> None:
     for width, encoding in CAMERAS:
         with flying(world, width, encoding, 30) as (camera, runner):
+            before = stolen_seconds()
             camera.run(int(seconds), 30)
+            stolen = f"{stolen_seconds() - before:.1f} s stolen"
             sent = set(camera.sent[:-1])
             delays = [(arrival - stamp) / 1e6 for arrival, stamp, _ in camera.heard if stamp in sent]
             median, p99 = np.percentile(delays or [math.nan], [50, 99])
             answered = f"{len(delays)} of {len(sent)} answered, peak {megabytes(runner, 'VmHWM'):.0f} MB"
-            print(f"{width} {encoding}: median {median:.1f} ms, p99 {p99:.1f} ms, {answered}", flush=True)
+            print(f"{width} {encoding}: median {median:.1f} ms, p99 {p99:.1f} ms, {answered}, {stolen}", flush=True)
 
 
 def memory(world: World, minutes: str = "30") -> None:

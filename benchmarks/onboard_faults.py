@@ -47,8 +47,8 @@ class Autopilot:
     def _serve(self) -> None:
         codec, peer, told_at = mav.MAVLink(None, 1, 1), None, 0.0
         armed_copter = mav.MAV_TYPE_QUADROTOR, mav.MAV_AUTOPILOT_ARDUPILOTMEGA, 129, COPTER_GUIDED, 4
-        news = codec.heartbeat_encode(*armed_copter), codec.attitude_encode(*[0] * 7)
-        news += (codec.local_position_ned_encode(0, 0, 0, -1, 0, 0, 0),)
+        one_metre_up = codec.local_position_ned_encode(0, 0, 0, -1, 0, 0, 0)
+        news = codec.heartbeat_encode(*armed_copter), codec.attitude_encode(*[0] * 7), one_metre_up
         while True:
             with contextlib.suppress(TimeoutError):
                 data, peer = self.socket.recvfrom(4096)

@@ -61,7 +61,7 @@ class Eye:
             known = ", ".join(f"{name} ({' or '.join(map(str, counts))})" for name, counts in COEFFICIENTS.items())
             raise InputError(f"CameraInfo: {model!r} with {len(distortion)} coefficients is not one of {known}")
         matrix[:2, 2] -= roi.x_offset, roi.y_offset
-        self._lens = _Lens(width, height, tuple(_scaled(matrix, 1 / binning).flat), model, distortion)
+        self._lens = _Lens(width, height, tuple(_scaled(matrix, 1 / binning).ravel().tolist()), model, distortion)
 
     def see(self, message: Any) -> Pixels:
         """uint8 RGB [144, 256, 3] from an Image or a CompressedImage."""

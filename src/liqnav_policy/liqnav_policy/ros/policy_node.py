@@ -33,6 +33,7 @@ class PolicyNode(SettingsNode[PolicySettings]):
         self._pilot = Pilot(policy, settings.target_size, settings.velocity_scale)
         self._last_image: Image | CompressedImage | None = None
         self._unstamped, self._warnings = False, [""]
+        self._calibration: object = None
         self._infos_heard = self._images_heard = 0  # since the last review
         self._commands = self.create_publisher(TwistStamped, "policy/cmd_vel", 10)
         self._status = self.create_publisher(PolicyStatus, "policy/status", 10)
@@ -46,8 +47,13 @@ class PolicyNode(SettingsNode[PolicySettings]):
 
     def _on_info(self, info: CameraInfo) -> None:
         self._infos_heard += 1
+        # Drivers repeat it just before each image, which would wait for it to be worked out again.
+        lens = info.k.tobytes(), info.d, info.width, info.height, info.distortion_model, info.binning_x, info.binning_y
+        if (lens, info.roi) == self._calibration:
+            return
         try:
             self._eye.calibrate(info)
+            self._calibration = lens, info.roi
         except InputError as error:
             self.get_logger().error(f"{error}; it is not used", throttle_duration_sec=5.0)
 
