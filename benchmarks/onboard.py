@@ -27,13 +27,21 @@ from liqnav_core.camera import POLICY_CAMERA
 from liqnav_core.geometry import Command
 from liqnav_core.ros.graph import GUARD, POLICY
 from liqnav_core.ros.messages import to_command, to_nanoseconds
+from liqnav_sim.ros.main import CAMERA_PROFILE, PROFILE_VARIABLES
 from liqnav_sim.settings import sim_settings
 from liqnav_sim.world import World
 
 CAMERAS = ((256, "rgb8"), (640, "bgr8"), (1280, "bgr8"), (1280, "jpeg"), (1920, "bgr8"))
 WARM_UP = 3  # s
-PROFILE_VARIABLE = "FASTDDS_DEFAULT_PROFILES_FILE"  # set it empty to measure a camera without the profile
 ON_THE_WALL_CLOCK = {node.name: node._replace(use_sim_time=False) for node in (POLICY, GUARD)}
+
+
+def start_ros() -> None:
+    """With the camera's profile, for this process alone."""
+    os.environ[PROFILE_VARIABLES[0]] = str(CAMERA_PROFILE)
+    rclpy.init()
+    rclpy.create_node("benchmark")  # the first node reads it
+    del os.environ[PROFILE_VARIABLES[0]]
 
 
 class Camera:
@@ -80,7 +88,6 @@ class Camera:
 @contextmanager
 def flying(world: World, width: int, encoding: str, rate: float) -> Iterator[tuple[Camera, Runner]]:
     camera = Camera(world, width, encoding)
-    os.environ.pop(PROFILE_VARIABLE, None)  # it is for the camera alone
     with Runner(Workspace.find()) as runner:
         runner.start_node(ON_THE_WALL_CLOCK["policy"], {"compressed": encoding == "jpeg"})
         runner.start_node(ON_THE_WALL_CLOCK["guard"], {})
@@ -126,7 +133,6 @@ def memory(world: World, minutes: str = "30") -> None:
 
 
 if __name__ == "__main__":
-    os.environ.setdefault(PROFILE_VARIABLE, str(Path(__file__).resolve().parents[1] / "config/fastdds.xml"))
-    rclpy.init()
+    start_ros()
     measures: dict[str, Callable[..., None]] = {"latency": latency, "memory": memory}
     measures[sys.argv[1]](World(sim_settings()), *sys.argv[2:])

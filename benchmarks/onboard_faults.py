@@ -13,7 +13,6 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-import rclpy
 from pymavlink.dialects.v20 import common as mav
 from sensor_msgs.msg import Image
 
@@ -26,7 +25,7 @@ from liqnav_policy.settings import onboard_changes
 from liqnav_policy.vehicles.mavlink import COPTER_GUIDED
 from liqnav_sim.settings import sim_settings
 from liqnav_sim.world import World
-from onboard import ON_THE_WALL_CLOCK, Camera
+from onboard import ON_THE_WALL_CLOCK, Camera, start_ros
 
 FAULTS = ("camera stops", "garbage frames", "NaN frames", "NaN commands", "policy killed", "guard killed", "link lost")
 REPEATS, TELEMETRY_PERIOD = 3, 0.05
@@ -108,7 +107,7 @@ class Aircraft:
 
 
 def main(rates: list[float]) -> None:
-    rclpy.init()
+    start_ros()
     world = World(sim_settings())
     for rate in rates:
         with Runner(Workspace.find()) as runner, contextlib.closing(Aircraft(world, runner, rate)) as aircraft:

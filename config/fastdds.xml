@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- For the camera's process. Fast DDS's own 512 kB of shared memory is less than one raw 640x480 image, so most are lost. -->
+<!-- For the camera's process. Fast DDS's own 512 kB of shared memory is less than one raw 640x480 image, so most are
+     lost. Even with small images, a subscriber that is killed can leave it too fragmented to send any more. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

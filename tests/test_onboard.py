@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -75,6 +77,18 @@ def test_cv_bridge_decodes_the_camera_and_rviz_has_what_its_layout_asks_for(work
     assert seen["target"] + seen["start"] == pytest.approx([*world.hike.target.position, 0.2, *world.state.position])
     layout = yaml.safe_load((ROOT / "config/liqnav.rviz").read_text())["Visualization Manager"]["Displays"]
     assert {f"/{display['Topic']['Value']}" for display in layout} <= set(seen["topics"])
+
+
+def test_the_simulator_has_room_in_shared_memory_to_outlast_killed_subscribers(workspace, room_file):
+    with Runner(workspace) as runner:
+        runner.start_node(SIMULATOR, {"scene": str(room_file)})
+        maps = Path(f"/proc/{runner.processes['simulator'].pid}/maps")
+
+        def segment_sizes():
+            spans = re.findall(r"(?m)^(\w+)-(\w+) .*/dev/shm/fast", maps.read_text())
+            return [int(end, 16) - int(start, 16) for start, end in spans]
+
+        assert wait_until(lambda: max(segment_sizes(), default=0) >= 32 << 20)
 
 
 def need_upstream_launch(workspace):

@@ -86,7 +86,7 @@ class PolicyNode(SettingsNode[PolicySettings]):
         """Says once what is wrong with the camera."""
         eye, image, topic = self._eye, self._last_image, self._images.topic_name
         found = {
-            f"no image has come on {topic}; check its name, and the compressed and reliable settings": not image,
+            f"no image has come on {topic}; check its name, `compressed`, and the camera's fastdds.xml": not image,
             f"no calibration on {self._infos.topic_name}: ranges are wrong unless the camera is 67° wide": (
                 image and not eye.calibrated
             ),
