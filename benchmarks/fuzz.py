@@ -13,6 +13,8 @@ from rigs import random_graph
 
 FIRMWARE = Path(__file__).resolve().parents[1] / "firmware"
 FLAGS = ["-std=c11", "-g", "-O1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
+# libFuzzer's own measure of memory includes the peak of the process that started it, so allocations are capped.
+LIMITS = ["-max_len=16384", "-timeout=10", "-rss_limit_mb=0", "-malloc_limit_mb=256"]
 RAW, FRAMED, SIGNED, UPLOAD, TICKS = range(5)  # fuzz_link.c's actions
 
 
@@ -40,7 +42,7 @@ def fuzz(target: str, options: Sequence[str], graphs: Sequence[bytes] = ()) -> "
             (corpus / str(number)).write_bytes(seed)
         sources = [FIRMWARE / f"fuzz/fuzz_{target}.c", *sorted(FIRMWARE.glob("core/*.c"))]
         subprocess.run(["clang", *FLAGS, f"-I{FIRMWARE / 'core'}", *sources, "-lm", "-o", program], check=True)
-        return subprocess.run([program, "-seed=1", "-max_len=16384", "-timeout=10", *options, corpus])
+        return subprocess.run([program, "-seed=1", *LIMITS, *options, corpus])
 
 
 if __name__ == "__main__":
