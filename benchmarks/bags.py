@@ -18,11 +18,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import yaml
 from rosbags.rosbag2 import Reader, ReaderError
 
 from liqnav.bags.decoding import decode, stamp_of
-from liqnav.bags.metadata import METADATA_FILE, ROOT_KEY
+from liqnav.bags.metadata import topics_heard
 from liqnav.bags.reader import open_bag
 from liqnav.ros.flight_recording import TOPICS
 from liqnav.ros.runner import Runner
@@ -59,13 +58,6 @@ def record(folder: Path, storage: str, seconds: float, ending: signal.Signals) -
         finally:
             recorder.send_signal(ending)
         return time.time()
-
-
-def topics_heard(folder: Path) -> set[str]:
-    if not (folder / METADATA_FILE).exists():
-        return set()
-    entries = yaml.safe_load((folder / METADATA_FILE).read_bytes())[ROOT_KEY]["topics_with_message_count"]
-    return {entry["topic_metadata"]["name"] for entry in entries}
 
 
 def bag(*arguments: object) -> dict[str, Any]:

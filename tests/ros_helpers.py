@@ -3,10 +3,20 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
+
+PATIENT = {"command_timeout": 1.0, "telemetry_timeout": 1.0}  # the machine may be busy
+
+
+def need_upstream_launch(workspace):
+    if not shutil.which("ros2", path=workspace.environment["PATH"]):
+        pytest.skip("needs upstream ros2 launch")
 
 
 def run_probe(workspace, script, *arguments, **options):

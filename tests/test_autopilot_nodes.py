@@ -8,10 +8,10 @@ import pytest
 
 from liqnav.ros.runner import Runner
 from liqnav_core.ros.graph import GUARD, POLICY, SIMULATOR, VEHICLE
+from ros_helpers import PATIENT
 from ros_helpers import autopilot_probe as probe
 
 MESSAGE_PACKAGES = {"mavros": "mavros_msgs", "dji": "psdk_interfaces", "crazyflie": "crazyflie_interfaces"}
-PATIENT = {"command_timeout": 1.0, "telemetry_timeout": 1.0}  # the machine may be busy
 
 
 class AirframeRunner(Runner):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 from contextlib import closing
@@ -28,7 +27,7 @@ from liqnav_core.key import create_key, key_path, read_key
 from liqnav_core.ros.graph import ADAPTER
 from liqnav_core.settings import override
 from rigs import Gimbal
-from ros_helpers import children, in_a_terminal, is_running, probe
+from ros_helpers import children, in_a_terminal, is_running, need_upstream_launch, probe
 
 SHIPPED = RateController.load()
 SHIPPED_VERSION = version_text(Graph.of(SHIPPED.network()).version)
@@ -220,8 +219,7 @@ def test_the_hike_completes_on_the_firmware_while_its_graph_changes(tmp_path, ro
 
 
 def test_upstream_ros2_launch_adapts_and_stops_cleanly(workspace, tmp_path, room_file):
-    if not shutil.which("ros2", path=workspace.environment["PATH"]):
-        pytest.skip("needs upstream ros2 launch")
+    need_upstream_launch(workspace)
     launch = ["ros2", "launch", "liqnav_adapt", "adapt.launch.py", f"scene:={room_file}", "namespace:=drone"]
     with in_a_terminal(launch, env=workspace.environment, cwd=tmp_path) as process:
         seen, nodes = probe(workspace, "adapting_flight", "/drone"), children(process)

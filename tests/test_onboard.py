@@ -19,10 +19,9 @@ from liqnav_core.ros.graph import GUARD, POLICY, SIMULATOR, VEHICLE
 from liqnav_policy.settings import onboard_changes
 from liqnav_sim.settings import sim_settings
 from liqnav_sim.world import World
-from ros_helpers import autopilot_probe, children, in_a_terminal, is_running, probe
+from ros_helpers import PATIENT, autopilot_probe, children, in_a_terminal, is_running, need_upstream_launch, probe
 
 CAMERA = "front/image/compressed"
-PATIENT = {"command_timeout": 1.0, "telemetry_timeout": 1.0}  # the machine may be busy
 FLOWN = {
     "unasked": 0,
     "turns left": True,
@@ -89,11 +88,6 @@ def test_the_simulator_has_room_in_shared_memory_to_outlast_killed_subscribers(w
             return [int(end, 16) - int(start, 16) for start, end in spans]
 
         assert wait_until(lambda: max(segment_sizes(), default=0) >= 32 << 20)
-
-
-def need_upstream_launch(workspace):
-    if not shutil.which("ros2", path=workspace.environment["PATH"]):
-        pytest.skip("needs upstream ros2 launch")
 
 
 def test_upstream_ros2_launch_flies_onboard_records_and_replays(workspace, tmp_path, udp):

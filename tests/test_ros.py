@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 
@@ -16,7 +15,7 @@ from liqnav_policy.pilot import Pilot
 from liqnav_policy.policy_file import Policy
 from liqnav_sim.settings import sim_settings
 from liqnav_sim.world import World
-from ros_helpers import children, in_a_terminal, is_running, probe
+from ros_helpers import children, in_a_terminal, is_running, need_upstream_launch, probe
 
 
 @pytest.mark.usefixtures("workspace")
@@ -117,8 +116,7 @@ def test_a_second_flight_on_the_same_topics_is_refused(workspace, tmp_path, room
 
 
 def test_upstream_ros2_launch_flies_and_stops_cleanly(workspace, room_file):
-    if not shutil.which("ros2", path=workspace.environment["PATH"]):
-        pytest.skip("needs upstream ros2 launch")
+    need_upstream_launch(workspace)
     launch = ["ros2", "launch", "liqnav_sim", "sim.launch.py"]
     arguments = [f"scene:={room_file}", f"policy:={Policy().path}", "rate:=10", "seed:=4", "namespace:=drone"]
     with in_a_terminal([*launch, *arguments], env=workspace.environment) as process:

@@ -9,12 +9,17 @@ MAX_GAP = 3.0  # s; after a longer gap the state describes some other flight
 TRAINED_TARGET_SIZE = 0.2  # m across
 
 
+def command_scales(target_size: float, velocity_scale: float) -> Floats:
+    """What each of the policy's four outputs is multiplied by."""
+    return velocity_scale * np.array([target_size / TRAINED_TARGET_SIZE] * 3 + [1.0])
+
+
 class Pilot:
     """A larger target makes the whole flight larger, and `velocity_scale` faster. The pictures stay the same."""
 
     def __init__(self, policy: Policy, target_size: float = TRAINED_TARGET_SIZE, velocity_scale: float = 1.0) -> None:
         self.policy, self._pace = policy, velocity_scale
-        self._scales = velocity_scale * np.array([target_size / TRAINED_TARGET_SIZE] * 3 + [1.0])
+        self._scales = command_scales(target_size, velocity_scale)
         self.reset()
 
     def reset(self) -> None:

@@ -14,6 +14,11 @@ TOPIC = r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$"
 Provider = Literal["auto", "tensorrt", "cuda", "cpu"]  # auto takes the first of the others that starts
 
 
+def info_topic_beside(camera: str) -> str:
+    """By convention, CameraInfo lies beside the raw image's topic."""
+    return posixpath.join(posixpath.dirname(camera.removesuffix("/compressed")), "camera_info")
+
+
 class PolicySettings(Settings):
     policy: str
     threads: int = Field(ge=1, le=64)
@@ -31,10 +36,7 @@ class PolicySettings(Settings):
 
     @property
     def info_topic(self) -> str:
-        """By convention it lies beside the raw image's."""
-        return self.camera_info or posixpath.join(
-            posixpath.dirname(self.camera.removesuffix("/compressed")), "camera_info"
-        )
+        return self.camera_info or info_topic_beside(self.camera)
 
 
 class GuardSettings(Settings):

@@ -6,7 +6,7 @@ from liqnav.bags.footage import Footage
 from liqnav.dataset import DatasetWriter
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Command
-from liqnav_policy.pilot import MAX_GAP, TRAINED_TARGET_SIZE
+from liqnav_policy.pilot import MAX_GAP, command_scales
 
 NEAR_ENOUGH = 0.5  # s between the receipt of an image and of a command that lacks its stamp
 
@@ -16,7 +16,7 @@ def convert(footage: Footage, writer: DatasetWriter, source: str, target_size: f
     labels = _labels(footage)
     if not labels:
         raise InputError(f"no finite command came within {NEAR_ENOUGH} s of an image on {footage.camera.name}")
-    scales = velocity_scale * np.array([target_size / TRAINED_TARGET_SIZE] * 3 + [1.0])
+    scales = command_scales(target_size, velocity_scale)
     previous_ns = None
     for frame in footage.frames(labels, "converting"):
         if frame.stamp_ns == previous_ns:

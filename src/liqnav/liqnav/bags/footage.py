@@ -1,7 +1,6 @@
 """A bag's camera: its images as the policy would see them, and which of them other messages belong to."""
 
 import logging
-import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ from liqnav.bags.topic import Topic, find_topic, listing, look_up
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Command, Pixels
 from liqnav_policy.eye import Eye
-from liqnav_policy.settings import policy_settings
+from liqnav_policy.settings import info_topic_beside, policy_settings
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 INFO_TYPE = "sensor_msgs/msg/CameraInfo"
@@ -43,7 +42,7 @@ class Footage:
         topics = [topic for topic in bag.topics if bag.counts[topic]]
         self.camera = find_topic(topics, camera, types=IMAGE_TYPES) if camera else _only_camera(topics)
         near = self.camera.name
-        beside = look_up(topics, posixpath.join(posixpath.dirname(near.removesuffix("/compressed")), "camera_info"))
+        beside = look_up(topics, info_topic_beside(near))
         info = camera_info or (beside.name if beside else None)
         self.camera_info = find_topic(topics, info, near, [INFO_TYPE]) if info else None
         has_commands = need_commands or any(topic.name.endswith(commands) for topic in topics)

@@ -64,3 +64,11 @@ def write_metadata(folder: Path, description: Mapping[str, Any]) -> None:
     partial = folder / f".{METADATA_FILE}.partial"
     partial.write_text(as_yaml({ROOT_KEY: description}), "utf-8")
     partial.replace(folder / METADATA_FILE)
+
+
+def topics_heard(folder: Path) -> set[str]:
+    """Those that a running recorder has written so far."""
+    if not (folder / METADATA_FILE).exists():
+        return set()
+    entries = yaml.safe_load((folder / METADATA_FILE).read_bytes())[ROOT_KEY]["topics_with_message_count"]
+    return {entry["topic_metadata"]["name"] for entry in entries}

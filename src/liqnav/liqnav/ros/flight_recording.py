@@ -1,6 +1,5 @@
 """Runs `liqnav bag record` beside a flight."""
 
-import posixpath
 import sys
 import time
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from liqnav.bags.metadata import METADATA_FILE
 from liqnav.ros.runner import Runner
 from liqnav.ros.workspace import Workspace
 from liqnav_core.errors import InputError
-from liqnav_core.ros.graph import RECORDED, SIMULATORS_TOPICS
+from liqnav_core.ros.graph import RECORDED, SIMULATORS_TOPICS, absolute_topics
 from liqnav_policy.settings import GuardSettings
 
 TOPICS = (*SIMULATORS_TOPICS, *RECORDED)
@@ -20,7 +19,7 @@ TOPICS = (*SIMULATORS_TOPICS, *RECORDED)
 class _Recorder(Runner):
     def start(self, folder: Path, namespace: str) -> None:
         """Returns once it listens."""
-        topics = [posixpath.join("/", namespace.strip("/"), topic) for topic in TOPICS]
+        topics = absolute_topics(namespace, TOPICS)
         command = [sys.executable, "-m", "liqnav", "bag", "record", "--quiet", f"--out={folder}", *topics]
         process = self._start("recorder", command)
         while process.poll() is None and not (folder / METADATA_FILE).exists():

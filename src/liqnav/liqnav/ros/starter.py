@@ -7,11 +7,10 @@ import sys
 import time
 from pathlib import Path
 
-import yaml
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from liqnav.bags.metadata import METADATA_FILE, ROOT_KEY
+from liqnav.bags.metadata import topics_heard
 from liqnav_core.ros.process import run_node
 
 AWAITED = ("camera/image_raw", "camera/camera_info", "odom", "policy/cmd_vel", "policy/status", "guard/status")
@@ -22,14 +21,13 @@ LONGEST_WAIT = 20.0  # s; a flight goes on without a recorder that fails
 class StarterNode(Node):
     def __init__(self) -> None:
         super().__init__("starter")
-        self._metadata = Path(sys.argv[1], METADATA_FILE)
+        self._folder = Path(sys.argv[1])
         self._engage = self.create_client(Trigger, "guard/engage")
         self._deadline = time.monotonic() + LONGEST_WAIT
         self._timer = self.create_timer(CHECK_INTERVAL, self._check)
 
     def _check(self) -> None:
-        entries = yaml.safe_load(self._metadata.read_bytes())[ROOT_KEY]["topics_with_message_count"]
-        heard = {entry["topic_metadata"]["name"] for entry in entries}
+        heard = topics_heard(self._folder)
         if heard.issuperset(map(self.resolve_topic_name, AWAITED)) or time.monotonic() > self._deadline:
             answer = self._engage.call_async(Trigger.Request())
             answer.add_done_callback(lambda done: done.result().success and self._timer.cancel())

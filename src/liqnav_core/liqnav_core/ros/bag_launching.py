@@ -2,13 +2,12 @@
 
 import importlib.util
 import os
-import posixpath
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from launch.actions import ExecuteProcess, Shutdown
 
-from liqnav_core.ros.graph import RECORDED
+from liqnav_core.ros.graph import RECORDED, absolute_topics
 from liqnav_core.ros.launching import discovery
 
 
@@ -19,17 +18,14 @@ def recording(given: Mapping[str, str], *topics: str) -> list[ExecuteProcess]:
     folder = os.path.abspath(os.path.expanduser(given["record"]))
     if os.path.lexists(folder):
         raise RuntimeError(f"{folder}: it exists, and a bag is never replaced; record to a new folder")
-    return [_bag(given, "record", "-o", folder, *_absolute(given, (*topics, *RECORDED)))]
+    names = absolute_topics(given.get("namespace", ""), (*topics, *RECORDED))
+    return [_bag(given, "record", "-o", folder, *names)]
 
 
 def playing(given: Mapping[str, str], *topics: str) -> ExecuteProcess:
     """The launch ends with the bag."""
-    bag = os.path.abspath(given["bag"])
-    return _bag(given, "play", bag, "--topics", *_absolute(given, topics), on_exit=[Shutdown(reason="the bag ended")])
-
-
-def _absolute(given: Mapping[str, str], topics: Iterable[str]) -> list[str]:
-    return [posixpath.join("/", given.get("namespace", "").strip("/"), topic) for topic in topics]
+    bag, names = os.path.abspath(given["bag"]), absolute_topics(given.get("namespace", ""), topics)
+    return _bag(given, "play", bag, "--topics", *names, on_exit=[Shutdown(reason="the bag ended")])
 
 
 def _bag(given: Mapping[str, str], *arguments: str, on_exit: list[Shutdown] | None = None) -> ExecuteProcess:

@@ -1,6 +1,7 @@
 """The nodes and recorded topics of a flight, for the launch files and the runner that stands in for them."""
 
-from collections.abc import Mapping
+import posixpath
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 
@@ -50,6 +51,10 @@ RECORDED = (
     *("hike/status", "adaptation/status", "/diagnostics", "/tf", "/tf_static"),
 )
 SIMULATORS_TOPICS = ("camera/image_raw", "camera/camera_info", "odom", "/clock")
+
+
+def absolute_topics(namespace: str, topics: Iterable[str]) -> list[str]:
+    return [posixpath.join("/", namespace.strip("/"), topic) for topic in topics]
 
 
 def loopback_discovery(environment: Mapping[str, str]) -> dict[str, str]:
