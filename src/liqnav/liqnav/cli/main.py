@@ -4,11 +4,11 @@ import importlib
 import json
 import logging
 import os
-import signal
 import sys
 from collections.abc import Sequence
 
 from liqnav.cli.arguments import parse_arguments
+from liqnav.cli.interrupts import Interrupts
 from liqnav.cli.result import Result
 from liqnav_core.errors import BAD_INPUT_EXIT, InputError, describe
 
@@ -17,15 +17,7 @@ MODULES = {"eval": "evaluate", "train-rate": "train_rate", "firmware-config": "f
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    interrupted = []
-
-    def interrupt(number: int, _: object) -> None:
-        interrupted.append(number)
-        if len(interrupted) == 1:  # a second Ctrl-C must not cut the clean-up short
-            raise KeyboardInterrupt
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, interrupt)
+    interrupts = Interrupts()
     logging.basicConfig(format="liqnav: %(message)s")
     logging.getLogger("liqnav").setLevel(logging.INFO)
     try:
@@ -41,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"liqnav: {describe(error)}", file=sys.stderr)
         return BAD_INPUT_EXIT
     except BaseException:
-        if not interrupted:  # compiled modules turn an interrupt during import into other errors
+        if not interrupts.seen:  # compiled modules turn an interrupt during import into other errors
             raise
         print("liqnav: interrupted", file=sys.stderr)
         return INTERRUPTED_EXIT
