@@ -5,9 +5,10 @@ import argparse
 from liqnav.cli.argument_types import whole_number
 
 
-def port_option(parser: argparse.ArgumentParser) -> None:
+def port_option(parser: argparse.ArgumentParser, dest: str = "port") -> None:
     parser.add_argument(
         "--port",
+        dest=dest,
         type=whole_number(0, 65535),
         metavar="N",
         help="of the view on 127.0.0.1, or 0 for any (default: the first free one from 8080)",
@@ -16,4 +17,4 @@ def port_option(parser: argparse.ArgumentParser) -> None:
 
 def view_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--view", action="store_true", help="watch in a browser, at real time")
-    port_option(parser)
+    port_option(parser, "view_port")  # a flight's `port` is the simulator's serial port
