@@ -69,8 +69,9 @@ class Splats:
         return usable
 
     def transformed(self, rotation: Floats, translation: ArrayLike = 0.0, scale: float = 1.0) -> "Splats":
-        """The cloud scaled, then rotated, then moved. View-dependent colours turn with it."""
-        x, y, z, w = Rotation.from_matrix(rotation).as_quat()
+        """The cloud scaled, then rotated or mirrored, then moved. View-dependent colours turn with it."""
+        # A Gaussian is symmetric about its centre, so a mirror acts on its shape as the opposite rotation does.
+        x, y, z, w = Rotation.from_matrix(rotation * np.sign(np.linalg.det(rotation))).as_quat()
         multiply_on_left = np.array([[w, -x, -y, -z], [x, w, -z, y], [y, z, w, -x], [z, -y, x, w]], np.float32)
         return replace(
             self,

@@ -1,6 +1,5 @@
 """Gaussian-splat PLY files: the plain layout of 3DGS trainers, and PlayCanvas's compressed one."""
 
-import logging
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,42 +10,67 @@ from numpy.typing import NDArray
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats
 from liqnav_sim.splats.cloud import Splats
+from liqnav_sim.splats.decoding import (
+    ANTIALIASED,
+    DEGREE_4,
+    MAX_GAUSSIANS,
+    Decoded,
+    check_count,
+    complete_quaternions,
+    damaged,
+    in_batches,
+    load,
+    unit,
+)
 from liqnav_sim.splats.harmonics import BAND_0, DEGREE_BY_REST_COUNT
 from liqnav_sim.splats.ply_table import Header, Table, read_header, read_tables
 
-MAX_GAUSSIANS = 20_000_000
+__all__ = ["MAX_GAUSSIANS", "decode_ply", "read_ply"]
+
 ROWS_PER_CHUNK = 256
 
 POSITION = ("x", "y", "z")
 SCALE = ("scale_0", "scale_1", "scale_2")
 ROTATION = ("rot_0", "rot_1", "rot_2", "rot_3")
 COLOUR = ("f_dc_0", "f_dc_1", "f_dc_2")
+RGB = ("red", "green", "blue")
 PACKED = ("packed_position", "packed_rotation", "packed_scale", "packed_color")
 CHUNK_SCALE = ("scale_x", "scale_y", "scale_z")
+DEGREE_4_REST_COUNT = 24
+# As Postshot and Brush write it.
+ANTIALIASED_COMMENTS = {"antialiased 1", "splatrendermode: mip"}
 
-logger = logging.getLogger(__name__)
+MESH_ADVICE = "a mesh can be a target, but a scene must be trained from photos and exported as a Gaussian splat"
 
 
 def read_ply(path: Path | str) -> Splats:
     """Read a splat file. Rows that cannot be drawn are dropped, and counted in a warning."""
-    try:
-        with open(path, "rb") as file, np.errstate(all="ignore"):
-            header = read_header(file)
-            if _is_compressed(header):
-                splats = _decode_compressed(read_tables(file, header, {"chunk", "vertex", "sh"} & set(header.elements)))
-            else:
-                splats = _decode_plain(read_tables(file, header, {"vertex"})["vertex"])
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    drawable = splats.drawable()
-    if not drawable.any():
-        raise InputError(f"{path}: none of its Gaussians can be drawn; their values are NaN or infinite")
-    if drawable.all():
-        return splats
-    logger.warning("%s: dropped %d of %d Gaussians with NaN or infinite values", path, (~drawable).sum(), len(splats))
-    return splats.select(drawable)
+    return load(Path(path), decode_ply).splats
+
+
+def decode_ply(path: Path) -> Decoded:
+    with path.open("rb") as file:
+        header = read_header(file)
+        compressed = _is_compressed(header)
+        # gsplat declares an sh element even when there are no harmonics to put in it.
+        filled = {name for name, element in header.elements.items() if element.properties}
+        tables = read_tables(file, header, {"chunk", "vertex", "sh"} & filled if compressed else {"vertex"})
+    vertex = tables["vertex"]
+    warnings = [ANTIALIASED] if ANTIALIASED_COMMENTS & header.comments else []
+    if _rest_count(tables.get("sh", vertex)) == DEGREE_4_REST_COUNT:
+        warnings.append(DEGREE_4)
+    if compressed:
+        return Decoded(
+            in_batches(len(vertex), lambda rows: _decode_compressed(tables, rows)), "compressed PLY", warnings
+        )
+    return Decoded(in_batches(len(vertex), lambda rows: _decode_plain(vertex[rows])), "PLY", warnings)
+
+
+def _not_a_splat(header: Header, missing: Sequence[str]) -> InputError:
+    lack = f"its vertices lack {', '.join(missing)}"
+    if "face" in header.elements and header.elements["face"].count:
+        return InputError(f"not a Gaussian splat but a mesh: {lack}; {MESH_ADVICE}")
+    return InputError(f"not a Gaussian splat but a point cloud: {lack}; export the trained splat, not its points")
 
 
 def _is_compressed(header: Header) -> bool:
@@ -55,17 +79,18 @@ def _is_compressed(header: Header) -> bool:
     if vertex is None or vertex.count == 0:
         raise InputError("holds no Gaussians")
     compressed = "chunk" in header.elements and PACKED[0] in vertex.properties
-    needed = PACKED if compressed else (*POSITION, *SCALE, *ROTATION, *COLOUR, "opacity")
+    colour = RGB if RGB[0] in vertex.properties and COLOUR[0] not in vertex.properties else COLOUR
+    needed = PACKED if compressed else (*POSITION, *SCALE[:2], *ROTATION, *colour, "opacity")
     if missing := [name for name in needed if name not in vertex.properties]:
-        raise InputError(f"not a Gaussian splat (a mesh or point cloud?): its vertices lack {', '.join(missing)}")
-    if vertex.count > MAX_GAUSSIANS:
-        raise InputError(f"claims {vertex.count:,} Gaussians; the limit is {MAX_GAUSSIANS:,}")
+        raise _not_a_splat(header, missing)
+    check_count(vertex.count)
     if compressed:
         chunks = math.ceil(vertex.count / ROWS_PER_CHUNK)
-        if header.elements["chunk"].count < chunks or header.elements.get("sh", vertex).count != vertex.count:
-            raise InputError("damaged: its chunk or sh rows do not match its number of Gaussians")
+        chunk, sh = header.elements["chunk"], header.elements.get("sh", vertex)
+        if chunk.count < chunks or not chunk.properties or (sh.properties and sh.count != vertex.count):
+            raise damaged("its chunk or sh rows do not match its number of Gaussians")
         if any(vertex.properties[name] not in ("u4", "i4") for name in PACKED):
-            raise InputError("damaged: its packed properties are not 32-bit integers")
+            raise damaged("its packed properties are not 32-bit integers")
     return compressed
 
 
@@ -77,31 +102,46 @@ def _columns(table: Table, names: Sequence[str]) -> Floats:
     values = np.empty((len(table), len(names)), np.float32)
     for index, name in enumerate(names):
         if name not in _names(table):
-            raise InputError(f"damaged: the property {name} is missing")
+            raise damaged(f"the property {name} is missing")
         values[:, index] = table[name]
     return values
 
 
+def _rest_count(table: Table) -> int:
+    count = sum(name.startswith("f_rest_") for name in _names(table))
+    if count % 3 or count // 3 not in (*DEGREE_BY_REST_COUNT, DEGREE_4_REST_COUNT):
+        raise InputError(f"has {count} f_rest properties; SH degrees 0 to 4 have 0, 9, 24, 45 or 72")
+    return count // 3
+
+
 def _rest_coefficients(table: Table) -> Floats:
     """[N, K, 3]. Files store all the red coefficients, then the green, then the blue."""
-    count = sum(name.startswith("f_rest_") for name in _names(table))
-    if count % 3 or count // 3 not in DEGREE_BY_REST_COUNT:
-        raise InputError(f"has {count} f_rest properties; SH degrees 0 to 3 have 0, 9, 24 or 45")
-    names = [f"f_rest_{channel * (count // 3) + k}" for k in range(count // 3) for channel in range(3)]
-    return _columns(table, names).reshape(len(table), count // 3, 3)
+    stored = _rest_count(table)
+    kept = min(stored, max(DEGREE_BY_REST_COUNT))
+    names = [f"f_rest_{channel * stored + k}" for k in range(kept) for channel in range(3)]
+    return _columns(table, names).reshape(len(table), kept, 3)
 
 
-def _unit(quaternions: Floats) -> Floats:
-    return quaternions / np.linalg.norm(quaternions, axis=1, keepdims=True)
+def _colours(vertex: Table) -> Floats:
+    if COLOUR[0] in _names(vertex):
+        return 0.5 + BAND_0 * _columns(vertex, COLOUR)
+    kind = vertex.dtype[RGB[0]]
+    return _columns(vertex, RGB) / (1 if kind.kind == "f" else np.iinfo(kind).max)
+
+
+def _scales(vertex: Table) -> Floats:
+    if SCALE[2] in _names(vertex):
+        return np.exp(_columns(vertex, SCALE))
+    return np.pad(np.exp(_columns(vertex, SCALE[:2])), ((0, 0), (0, 1)))  # the discs of 2DGS have no thickness
 
 
 def _decode_plain(vertex: Table) -> Splats:
     return Splats(
         means=_columns(vertex, POSITION),
-        scales=np.exp(_columns(vertex, SCALE)),
-        quaternions=_unit(_columns(vertex, ROTATION)),
+        scales=_scales(vertex),
+        quaternions=unit(_columns(vertex, ROTATION)),
         opacities=1 / (1 + np.exp(-vertex["opacity"].astype(np.float32))),
-        colours=0.5 + BAND_0 * _columns(vertex, COLOUR),
+        colours=_colours(vertex),
         sh_rest=_rest_coefficients(vertex),
     )
 
@@ -116,24 +156,18 @@ def _unpack(words: NDArray[np.uint32], *widths: int) -> Floats:
 
 
 def _within_chunk_range(fractions: Floats, chunks: Table, names: Sequence[str]) -> Floats:
-    chunk_of_row = np.arange(len(fractions)) // ROWS_PER_CHUNK
-    low, high = (_columns(chunks, [f"{end}_{name}" for name in names])[chunk_of_row] for end in ("min", "max"))
+    low, high = (_columns(chunks, [f"{end}_{name}" for name in names]) for end in ("min", "max"))
     return low + fractions * (high - low)
 
 
 def _unpack_quaternions(words: NDArray[np.uint32]) -> Floats:
     """The top two bits name the largest component; the other three are stored."""
-    stored = (_unpack(words, 10, 10, 10) - 0.5) * math.sqrt(2)
-    is_largest = np.arange(4) == (words >> 30)[:, None]
-    quaternions = np.empty((len(words), 4), np.float32)
-    quaternions[~is_largest] = stored.ravel()
-    quaternions[is_largest] = np.sqrt(np.maximum(0, 1 - (stored**2).sum(1)))
-    return _unit(quaternions)
+    return complete_quaternions((_unpack(words, 10, 10, 10) - 0.5) * math.sqrt(2), words >> 30)
 
 
-def _decode_compressed(tables: dict[str, Table]) -> Splats:
-    chunks = tables["chunk"]
-    position, rotation, scale, colour = (tables["vertex"][name].astype(np.uint32) for name in PACKED)
+def _decode_compressed(tables: dict[str, Table], rows: slice) -> Splats:
+    chunks = tables["chunk"][np.arange(rows.start, rows.stop) // ROWS_PER_CHUNK]
+    position, rotation, scale, colour = (tables["vertex"][name][rows].astype(np.uint32) for name in PACKED)
     rgba = _unpack(colour, 8, 8, 8, 8)
     # Files from before per-chunk colour ranges store the colour itself.
     has_colour_range = "min_r" in _names(chunks)
@@ -141,7 +175,7 @@ def _decode_compressed(tables: dict[str, Table]) -> Splats:
         means=_within_chunk_range(_unpack(position, 11, 10, 11), chunks, POSITION),
         scales=np.exp(_within_chunk_range(_unpack(scale, 11, 10, 11), chunks, CHUNK_SCALE)),
         quaternions=_unpack_quaternions(rotation),
-        opacities=rgba[:, 3].copy(),
-        colours=_within_chunk_range(rgba[:, :3], chunks, "rgb") if has_colour_range else rgba[:, :3].copy(),
-        sh_rest=(_rest_coefficients(tables.get("sh", tables["vertex"])) - 127.5) / 32,
+        opacities=rgba[:, 3],
+        colours=_within_chunk_range(rgba[:, :3], chunks, "rgb") if has_colour_range else rgba[:, :3],
+        sh_rest=(_rest_coefficients(tables.get("sh", tables["vertex"])[rows]) - 127.5) / 32,
     )

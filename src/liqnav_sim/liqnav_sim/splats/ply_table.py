@@ -1,5 +1,6 @@
 """The PLY container: a header, then one table for each element."""
 
+import codecs
 import itertools
 import warnings
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from liqnav_core.errors import InputError
+from liqnav_sim.splats.decoding import truncated
 
 MAX_HEADER_BYTES = 1 << 16
 BYTE_ORDERS = {"binary_little_endian": "<", "binary_big_endian": ">", "ascii": "="}
@@ -33,12 +35,17 @@ class Element:
 class Header:
     encoding: str
     elements: dict[str, Element]
+    comments: set[str] = field(default_factory=set)  # in lower case
+
+
+def starts_ply(data: bytes) -> bool:
+    return data.removeprefix(codecs.BOM_UTF8).split()[:1] == [b"ply"]
 
 
 def read_header(file: BinaryIO) -> Header:
     """Parse the header, leaving the file at the first row."""
-    if file.readline(16).strip() != b"ply":
-        raise InputError("not a PLY file; liqnav reads plain and compressed Gaussian-splat PLY")
+    if not starts_ply(file.readline(16)):
+        raise InputError("not a PLY file")
     header = Header("", {})
     element = None
     while line := file.readline(max(0, MAX_HEADER_BYTES - file.tell())):
@@ -47,7 +54,9 @@ def read_header(file: BinaryIO) -> Header:
                 return header
             case ["end_header"]:
                 raise InputError("the PLY header has no format line")
-            case [] | ["comment" | "obj_info", *_]:
+            case ["comment", *words]:
+                header.comments.add(" ".join(words).lower())
+            case [] | ["obj_info", *_]:
                 pass
             case ["format", encoding, _] if encoding in BYTE_ORDERS:
                 header.encoding = encoding
@@ -59,7 +68,7 @@ def read_header(file: BinaryIO) -> Header:
                 element.properties[name] = SCALAR_TYPES[kind]
             case words if line.endswith(b"\n"):
                 raise InputError(f"bad PLY header line {' '.join(words)[:60]!r}")
-    raise InputError("truncated: the PLY header does not end")
+    raise truncated("the PLY header does not end")
 
 
 def read_tables(file: BinaryIO, header: Header, wanted: set[str]) -> dict[str, Table]:
@@ -79,7 +88,7 @@ def read_tables(file: BinaryIO, header: Header, wanted: set[str]) -> dict[str, T
         else:
             tables[name] = np.fromfile(file, row, min(element.count, (size - file.tell()) // row.itemsize))
         if len(tables[name]) < element.count:
-            raise InputError(f"truncated: it holds {len(tables[name]):,} of {element.count:,} {name} rows")
+            raise truncated(f"it holds {len(tables[name]):,} of {element.count:,} {name} rows")
     return tables
 
 

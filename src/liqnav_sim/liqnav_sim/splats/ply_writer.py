@@ -8,10 +8,10 @@ from scipy.special import logit
 from liqnav_core.files import atomic_output
 from liqnav_core.geometry import Floats
 from liqnav_sim.splats.cloud import Splats
+from liqnav_sim.splats.decoding import ROWS_PER_BATCH
 from liqnav_sim.splats.harmonics import BAND_0
 from liqnav_sim.splats.ply import COLOUR, POSITION, ROTATION, SCALE
 
-ROWS_PER_BATCH = 1 << 16
 # The file holds logits and logarithms, and many readers refuse infinite ones.
 OPACITY_MARGIN = 1e-6
 SMALLEST_SCALE = 1e-12
