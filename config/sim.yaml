@@ -2,7 +2,7 @@
 simulator:
   ros__parameters:
     scene: hall              # hall, outdoor, a seeded one such as hall:7, a scene.yaml or a splat file
-    up: ""                   # the file's vertical axis, such as -y; empty takes the file as it is
+    up: ""                   # a splat file's vertical axis, such as -y or +z; empty aligns the file by estimate
     task: hike               # single, corner, pair or hike
     targets: 100             # length of a hike
     seed: 0                  # of the course
@@ -14,6 +14,7 @@ simulator:
     target_shape: ball       # or disc
     red: [0.9, 0.08, 0.08]   # the targets' RGB
     blue: [0.08, 0.15, 0.9]
+    renderer: auto           # cuda if it works, else cpu; or pybullet, which draws only objects on a chequered floor
     threads: 0               # for rendering; 0 takes one for each core, up to four
     rate_loop: pid           # or firmware: the C flight controller, at 720 Hz. The keys below are for that
     gap: none                # how the vehicle differs from its airframe: none, default, or a file like gap.yaml

@@ -1,19 +1,20 @@
 """The simulator's settings. config/sim.yaml holds the defaults and says what each one does."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
 from liqnav_core.settings import Baud, FrameRate, Seed, Settings, load_settings, override
 from liqnav_sim.render.cpu import MAX_THREADS
+from liqnav_sim.render.interface import RendererName
+from liqnav_sim.scenes.scene_file import Rgb
 from liqnav_sim.scenes.targets import TargetShape
 
 CONFIG = Path(__file__).parent / "config"
 MAX_TARGETS = 1000
 
 Task = Literal["single", "corner", "pair", "hike"]
-Level = Annotated[float, Field(ge=0, le=1)]
 
 
 class SimSettings(Settings):
@@ -28,8 +29,8 @@ class SimSettings(Settings):
     airframe: str
     mount: Literal["gimbal", "body"]
     target_shape: TargetShape
-    red: tuple[Level, Level, Level]
-    blue: tuple[Level, Level, Level]
+    red: Rgb
+    blue: Rgb
     threads: int = Field(ge=0, le=MAX_THREADS)
     rate_loop: Literal["pid", "firmware"]
     gap: str = Field(min_length=1)
@@ -37,6 +38,7 @@ class SimSettings(Settings):
     key: str
     baud: Baud
     loss: float = Field(ge=0, le=1)
+    renderer: RendererName = "auto"
 
     @model_validator(mode="after")
     def _firmware_has_what_it_needs(self) -> "SimSettings":

@@ -9,8 +9,9 @@ from liqnav_core.errors import InputError
 from liqnav_core.gap import RATE_LOOP_HZ
 from liqnav_core.geometry import Command, Pose
 from liqnav_sim.course import Course, Target
-from liqnav_sim.render.cpu import CpuRenderer, SplatObject
+from liqnav_sim.render.cpu import SplatObject
 from liqnav_sim.render.frame import Frame
+from liqnav_sim.render.interface import make_renderer
 from liqnav_sim.render.packing import PackedSplats
 from liqnav_sim.scenes.scene import Scene, load_scene
 from liqnav_sim.scenes.targets import Colour, target_splats
@@ -34,11 +35,13 @@ class World:
         self.vehicle = self.firmware.body if self.firmware else Multirotor(airframe, TICK_RATE)
         self.scene = scene or load_scene(settings.scene, settings.up)
         self.reset(settings.seed)
-        self.renderer = CpuRenderer(self.scene.splats, settings.threads or None)
-        self._target_models = {
-            colour: PackedSplats(target_splats(rgb, settings.target_shape))
+        self.renderer = make_renderer(self.scene, settings.renderer, settings.threads or None)
+        self.target_splats = {
+            colour: target_splats(rgb, settings.target_shape)
             for colour, rgb in ((Colour.RED, settings.red), (Colour.BLUE, settings.blue))
-        }
+        } | self.scene.targets
+        self._target_models = {colour: PackedSplats(splats) for colour, splats in self.target_splats.items()}
+        self._distractors = [(PackedSplats(item.splats), item) for item in self.scene.distractors]
 
     def reset(self, seed: int, run: int = 0) -> None:
         """Begin a run. The same seed and run number give the same start."""
@@ -91,14 +94,14 @@ class World:
         self.hike.update(self.time, self.state, self._camera_axes(), self.crashed)
 
     def observe(self) -> Frame:
-        return self.view(self.camera, self.camera_pose, self.hike.target)
+        return self.view(self.camera, self.camera_pose, self.hike.target, self.time)
 
-    def view(self, camera: Camera, pose: Pose, target: Target | None) -> Frame:
-        """The scene from anywhere, with or without a target."""
-        if target is None:
-            return self.renderer.render(camera, pose)
-        shown = SplatObject(self._target_models[target.colour], Pose.level(target.position, target.facing))
-        return self.renderer.render(camera, pose, [shown])
+    def view(self, camera: Camera, pose: Pose, target: Target | None, time: float = 0.0) -> Frame:
+        """The scene from anywhere, with or without a target, and with its distractors where they are at `time`."""
+        shown = [SplatObject(model, item.pose_at(time)) for model, item in self._distractors]
+        if target:
+            shown.append(SplatObject(self._target_models[target.colour], Pose.level(target.position, target.facing)))
+        return self.renderer.render(camera, pose, shown)
 
     def _move(self, command: Command) -> None:
         if self.firmware:

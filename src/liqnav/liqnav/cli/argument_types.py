@@ -1,8 +1,10 @@
-"""Parsers for the values of options."""
+"""Parsers for the values of options, and for a command's actions."""
 
 import argparse
 from collections.abc import Callable
 from pathlib import Path
+
+JSON_HELP = "print one JSON object"
 
 
 def path(text: str) -> Path:
@@ -31,3 +33,23 @@ def probability(text: str) -> float:
     if not 0 <= float(text) <= 1:
         raise argparse.ArgumentTypeError(f"must be from 0 to 1, not {text!r}")
     return float(text)
+
+
+def number(low: float, high: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low <= float(text) <= high:
+            raise argparse.ArgumentTypeError(f"must be from {low:g} to {high:g}, not {text!r}")
+        return float(text)
+
+    return number
+
+
+def add_actions(
+    parser: argparse.ArgumentParser, *actions: tuple[str, str, Callable[[argparse.ArgumentParser], None]]
+) -> None:
+    """A command's actions, each as its name, its summary and the function that adds its options."""
+    parsers = parser.add_subparsers(dest="action", required=True)
+    for name, summary, add_options in actions:
+        action = parsers.add_parser(name, help=summary, description=summary)
+        add_options(action)
+        action.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help=JSON_HELP)

@@ -9,12 +9,11 @@ from typing import Any, NoReturn
 
 from liqnav import __version__
 from liqnav.cli import link_arguments
-from liqnav.cli.argument_types import count, path, seed, share, whole_number
+from liqnav.cli.argument_types import JSON_HELP, count, path, seed, share, whole_number
 from liqnav.cli.bag_arguments import bag_options
+from liqnav.cli.scene_arguments import SCENE_HELP, UP_HELP, renderer_option, scene_options
+from liqnav.cli.view_arguments import view_options
 from liqnav_core.errors import InputError
-
-SCENE_HELP = "hall, outdoor, a seeded one such as hall:7, a scene.yaml or a splat file"
-UP_HELP = "the file's vertical axis, such as -y (default +z: the file as it is)"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -34,6 +33,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     for name, summary, add_options in (
         ("fly", "fly a hike; write a video, a top-down plot and a summary", _fly_options),
         ("render", "draw a scene from given poses", _render_options),
+        ("scene", "describe, import, capture, export or view a scene", scene_options),
         ("eval", "score a policy over many runs of a task", _eval_options),
         ("train", "train a policy from nothing", _train_options),
         ("train-rate", "train a rate controller for an airframe, and compare it with a PID", _train_rate_options),
@@ -52,7 +52,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     ):
         command = commands.add_parser(name, help=summary, description=summary)
         add_options(command)
-        command.add_argument("--json", action="store_true", help=link_arguments.JSON_HELP)
+        command.add_argument("--json", action="store_true", help=JSON_HELP)
     return parser.parse_args(argv, argparse.Namespace(command_line=shlex.join(["liqnav", *argv])))
 
 
@@ -71,6 +71,7 @@ def _flight_options(parser: argparse.ArgumentParser) -> None:
     add("--target-shape", choices=("ball", "disc"))
     for colour in ("red", "blue"):
         add(f"--{colour}", type=float, nargs=3, metavar=("R", "G", "B"), help=f"the {colour} targets' colour, 0 to 1")
+    renderer_option(parser)
     add("--threads", type=int, help="for rendering")
     add("--config", type=path, metavar="FILE", help="YAML that changes any key of config/sim.yaml")
     add("--guard", type=path, metavar="FILE", help="YAML that changes any key of config/guard.yaml")
@@ -81,6 +82,7 @@ def _fly_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--targets", type=int, metavar="N", help="length of the hike (default 5)")
     add("--out", type=path, metavar="DIR", help="default out/flight, or out/adapt with --adapt")
+    view_options(parser)
     add("--ros", action="store_true", help="fly as ROS 2 nodes in lockstep, as `make fly` does")
     add("--real-time", action="store_true", help="with --ros: follow the wall clock instead")
     add("--namespace", default="", help="with --ros: moves every node and relative topic")
@@ -114,6 +116,7 @@ def _render_options(parser: argparse.ArgumentParser) -> None:
     add("-o", "--out", type=path, required=True, help=".npy (uint8 [N,H,W,3]), .png or .mp4")
     add("--size", type=count, nargs=2, default=(256, 144), metavar=("W", "H"), help="default 256 144")
     add("--focal", type=float, metavar="PX", help="default: the policy camera's field of view")
+    renderer_option(parser)
     add("--threads", type=int)
 
 

@@ -1,36 +1,22 @@
 """The options of `liqnav bag`."""
 
 import argparse
-from collections.abc import Callable
 from pathlib import Path
 
-from liqnav.cli.argument_types import path
-from liqnav.cli.link_arguments import JSON_HELP
+from liqnav.cli.argument_types import add_actions, number, path
 
 BAG_HELP = "a bag's folder, or its .mcap or .db3 file"
 
 
-def _number(low: float, high: float) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not low <= float(text) <= high:
-            raise argparse.ArgumentTypeError(f"must be from {low:g} to {high:g}, not {text!r}")
-        return float(text)
-
-    return number
-
-
 def bag_options(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True)
-    for name, summary, add_options in (
+    add_actions(
+        parser,
         ("record", "record topics until Ctrl-C", _record_options),
         ("play", "publish a bag's messages", _play_options),
         ("info", "read a bag through, and count its messages", _bag_option),
         ("replay", "run a policy over a bag's images, and compare it with the recorded commands", _replay_options),
         ("convert", "turn bags into a training data set", _convert_options),
-    ):
-        action = actions.add_parser(name, help=summary, description=summary)
-        add_options(action)
-        action.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help=JSON_HELP)
+    )
 
 
 def _bag_option(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +29,7 @@ def _record_options(parser: argparse.ArgumentParser) -> None:
     add("-o", "--out", type=path, required=True, metavar="FOLDER", help="a new or empty one")
     add("-a", "--all", action="store_true", help="every topic that is not hidden")
     add("-s", "--storage", choices=("mcap", "sqlite3"), default="mcap", help="default mcap")
-    add("--seconds", type=_number(0.1, 1e6), metavar="N", help="default: until Ctrl-C")
+    add("--seconds", type=number(0.1, 1e6), metavar="N", help="default: until Ctrl-C")
     add("--quiet", action="store_true", help="show no progress")
 
 
@@ -51,7 +37,7 @@ def _play_options(parser: argparse.ArgumentParser) -> None:
     _bag_option(parser)
     add = parser.add_argument
     add("--topics", nargs="+", metavar="TOPIC", help="default: all")
-    add("-r", "--rate", type=_number(0.001, 1000), default=1.0, metavar="R", help="times real time (default 1)")
+    add("-r", "--rate", type=number(0.001, 1000), default=1.0, metavar="R", help="times real time (default 1)")
     add("-l", "--loop", action="store_true", help="play it again and again, until Ctrl-C")
     add("--clock", action="store_true", help="publish the time of recording on /clock, instead of the bag's own")
 

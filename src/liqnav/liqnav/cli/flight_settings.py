@@ -10,7 +10,7 @@ from liqnav_policy.settings import GuardSettings, guard_settings
 from liqnav_sim.settings import SimSettings, sim_settings
 
 DESCRIBED = {"scene", "up", "task", "seed", "rate", "irregular", "airframe", "mount", "target_shape", "red", "blue"}
-DESCRIBED |= {"rate_loop", "gap"}
+DESCRIBED |= {"rate_loop", "gap", "renderer"}
 
 
 def flight_settings(arguments: Namespace, **command_defaults: Any) -> tuple[SimSettings, GuardSettings]:

@@ -2,11 +2,10 @@
 
 import argparse
 
-from liqnav.cli.argument_types import baud, count, path, probability, seed
+from liqnav.cli.argument_types import JSON_HELP, baud, count, path, probability, seed
 
 AIRFRAME_HELP = "racer (the default), crazyflie, heavy or an airframe file"
 KEY_HELP = "default: ~/.config/liqnav/key"
-JSON_HELP = "print one JSON object"
 
 
 def line_options(parser: argparse.ArgumentParser) -> None:

@@ -19,7 +19,8 @@ MODULES = {"eval": "evaluate", "train-rate": "train_rate", "firmware-config": "f
 def main(argv: Sequence[str] | None = None) -> int:
     interrupts = Interrupts()
     logging.basicConfig(format="liqnav: %(message)s")
-    logging.getLogger("liqnav").setLevel(logging.INFO)
+    for package in ("liqnav", "liqnav_sim"):
+        logging.getLogger(package).setLevel(logging.INFO)
     try:
         arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
         command = importlib.import_module(f"liqnav.cli.{MODULES.get(arguments.command, arguments.command)}")

@@ -77,6 +77,8 @@ def instruction_sets() -> list[str]:
 class CpuRenderer:
     """Draws one scene. The picture does not depend on the number of threads."""
 
+    name = "cpu"
+
     def __init__(self, scene: Splats, threads: int | None = None, instruction_set: str | None = None) -> None:
         self.threads = min(os.cpu_count() or 1, DEFAULT_MAX_THREADS) if threads is None else threads
         if not 1 <= self.threads <= MAX_THREADS:
@@ -104,6 +106,9 @@ class CpuRenderer:
         if not drawn:
             raise MemoryError("no memory to render this picture")
         return Frame(rgb, depth)
+
+    def render_batch(self, camera: Camera, poses: Sequence[Pose], objects: Sequence[SplatObject] = ()) -> list[Frame]:
+        return [self.render(camera, pose, objects) for pose in poses]
 
 
 def _seen_from(pose: Pose, item: SplatObject) -> _Cloud:

@@ -28,6 +28,8 @@ class SimulatorNode(SettingsNode[SimSettings]):
         super().__init__("simulator", sim_settings(), writable=["seed"])
         self.get_logger().info(f"loading {self.settings.scene}")
         self._world = World(self.settings)
+        for note in self._world.scene.notes:
+            self.get_logger().info(note)
         if self._world.firmware and self.settings.port:
             settings = self.settings
             wire = self._world.firmware.serve(

@@ -23,8 +23,8 @@ PATH_STEP = 0.1
 class NoRoomError(InputError):
     def __init__(self, reason: str) -> None:
         super().__init__(
-            f"the scene has no room to fly: {reason}. It must be in metres with +z up; "
-            "set its up axis with --up, or its scale in a scene.yaml"
+            f"the scene has no room to fly: {reason}. Its scale or its up axis may be wrong; "
+            "`liqnav scene import` takes a known height or distance, and draws a preview"
         )
 
 
@@ -35,7 +35,7 @@ class FreeSpace:
     cupboards and pillars, which a scan sees as hollow.
     """
 
-    def __init__(self, splats: Splats) -> None:
+    def __init__(self, splats: Splats, floor: float | None = None) -> None:
         coverage = Coverage(splats.means)
         voxels = solid_voxels(splats.select(coverage.is_near_scanned(splats.means)))
         self.solids = voxels * VOXEL
@@ -43,10 +43,13 @@ class FreeSpace:
         if len(scanned) == 0:
             raise NoRoomError("it has no solid floor")
         self._tree = cKDTree(self.solids)
-        self.floor = _floor_height(scanned[:, 2])
+        self.floor = _floor_height(scanned[:, 2]) if floor is None else floor
         ground = scanned[np.abs(scanned[:, 2] * VOXEL - self.floor) <= GROUND_TOLERANCE, :2]
+        if len(ground) == 0:
+            raise NoRoomError(f"nothing is solid near the floor's height of {self.floor:g} m")
         self._corner = ground.min(0)
-        self.region = self._largest_open_area(ground - self._corner)
+        self._ground = _ground_plan(ground - self._corner)
+        self.region = self._largest_open_area()
         self._region_cells = np.argwhere(self.region)
         if self.area < MIN_AREA:
             raise NoRoomError(f"its largest open area is {self.area:.1f} m², and {MIN_AREA:.0f} m² are needed")
@@ -56,6 +59,16 @@ class FreeSpace:
     def area(self) -> float:
         """Of the region, in m²."""
         return len(self._region_cells) * VOXEL**2
+
+    @property
+    def region_points(self) -> Floats:
+        """[N, 2] centres of the region's cells."""
+        return (self._region_cells + self._corner) * VOXEL
+
+    def has_ground_under(self, points: Floats) -> NDArray[np.bool_]:
+        cells = np.round(points[:, :2] / VOXEL).astype(np.int64) - self._corner
+        inside = ((cells >= 0) & (cells < self._ground.shape)).all(1)
+        return inside & self._ground[tuple((cells * inside[:, None]).T)]
 
     def clearance(self, points: ArrayLike) -> Floats:
         """Metres from points [..., 3] to the scene, to within a voxel and up to MAX_CLEARANCE."""
@@ -82,18 +95,21 @@ class FreeSpace:
         cell = self._region_cells[rng.integers(len(self._region_cells))] + rng.uniform(-0.5, 0.5, 2)
         return np.append((cell + self._corner) * VOXEL, self.floor + rng.uniform(lowest, highest))
 
-    def _largest_open_area(self, ground_cells: NDArray[np.int64]) -> NDArray[np.bool_]:
-        has_ground = np.zeros(ground_cells.max(0) + 1, bool)
-        has_ground[tuple(ground_cells.T)] = True
-        has_ground |= ndimage.binary_closing(has_ground, iterations=3)  # shiny floors scan with gaps
-        cells = np.argwhere(has_ground)
+    def _largest_open_area(self) -> NDArray[np.bool_]:
+        cells = np.argwhere(self._ground)
         cruising = np.column_stack([(cells + self._corner) * VOXEL, np.full(len(cells), self.floor + CRUISE_HEIGHT)])
-        has_room = np.zeros_like(has_ground)
+        has_room = np.zeros_like(self._ground)
         has_room[tuple(cells.T)] = self.clearance(cruising) >= MARGIN
         labels, count = ndimage.label(has_room)
         if count == 0:
             raise NoRoomError(f"nowhere is clear {CRUISE_HEIGHT} m above its floor")
         return labels == 1 + np.bincount(labels.ravel())[1:].argmax()
+
+
+def _ground_plan(cells: NDArray[np.int64]) -> NDArray[np.bool_]:
+    plan = np.zeros(cells.max(0) + 1, bool)
+    plan[tuple(cells.T)] = True
+    return plan | ndimage.binary_closing(plan, iterations=3)  # shiny floors scan with gaps
 
 
 def _floor_height(levels: NDArray[np.int64]) -> float:

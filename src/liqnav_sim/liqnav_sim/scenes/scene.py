@@ -1,76 +1,109 @@
 """A scene by name: a built-in one, a scene.yaml or a splat file."""
 
 import functools
+import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
-from pydantic import PositiveFloat
 
 from liqnav_core.errors import InputError
-from liqnav_core.settings import Settings, Version1, load_settings
+from liqnav_core.settings import load_settings
+from liqnav_sim.scenes.align import align, placed
 from liqnav_sim.scenes.free_space import FreeSpace
 from liqnav_sim.scenes.hall import generate_hall
+from liqnav_sim.scenes.objects import Objects, load_objects
 from liqnav_sim.scenes.outdoor import generate_outdoor
+from liqnav_sim.scenes.scene_file import SceneFile, Sky, axis_vector
+from liqnav_sim.scenes.sky import sky_dome
 from liqnav_sim.splats.cloud import Splats
-from liqnav_sim.splats.ply import read_ply
+from liqnav_sim.splats.files import read_splats
 
 BUILT_IN: dict[str, Callable[[int], Splats]] = {"hall": generate_hall, "outdoor": generate_outdoor}
+SCENE_FILE = "scene.yaml"
 
-UpAxis = Literal["+x", "-x", "+y", "-y", "+z", "-z", "x", "y", "z"]
-
-# Rows: the world's x, y and z in the file's coordinates.
-_WORLD_FROM_FILE = {
-    "+x": [(0, 0, -1), (0, 1, 0), (1, 0, 0)],
-    "-x": [(0, 0, 1), (0, 1, 0), (-1, 0, 0)],
-    "+y": [(1, 0, 0), (0, 0, -1), (0, 1, 0)],
-    "-y": [(1, 0, 0), (0, 0, 1), (0, -1, 0)],
-    "+z": [(1, 0, 0), (0, 1, 0), (0, 0, 1)],
-    "-z": [(1, 0, 0), (0, -1, 0), (0, 0, -1)],
-}
-
-
-class SceneFile(Settings):
-    version: Version1
-    splats: str  # relative to the scene file
-    up: UpAxis = "+z"
-    scale: PositiveFloat = 1.0  # metres per unit of the splat file
+logger = logging.getLogger(__name__)
 
 
 class Scene:
-    """Gaussians in the world frame: metres, +z up."""
+    """Gaussians in the world frame: metres, +z up. `splats` holds the scan, then any obstacles, then any sky."""
 
-    def __init__(self, name: str, splats: Splats) -> None:
-        self.name = name
-        self.splats = splats
+    def __init__(
+        self,
+        name: str,
+        splats: Splats,
+        objects: Objects | None = None,
+        sky: Sky | None = None,
+        floor: float | None = None,
+        notes: Sequence[str] = (),
+    ) -> None:
+        objects = objects or Objects()
+        self.name, self.notes, self._floor = name, list(notes), floor
+        self.obstacles, self.targets, self.distractors = objects.obstacles, objects.targets, objects.distractors
+        self.sky = sky_dome(sky, splats) if sky else None
+        additions = [*self.obstacles, *([self.sky] if self.sky else [])]
+        self.splats = _joined([splats, *additions]) if additions else splats
 
     @functools.cached_property
     def free_space(self) -> FreeSpace:
         try:
-            return FreeSpace(self.splats)
+            return FreeSpace(self.splats.select(slice(-len(self.sky) if self.sky else None)), self._floor)
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from error
 
 
+def _joined(parts: Sequence[Splats]) -> Splats:
+    most = max(part.sh_rest.shape[1] for part in parts)
+    pad = lambda rest: np.pad(rest, ((0, 0), (0, most - rest.shape[1]), (0, 0)))  # noqa: E731
+    return Splats.join([replace(part, sh_rest=pad(part.sh_rest)) for part in parts])
+
+
 def load_scene(name: str | Path, up: str | None = None) -> Scene:
-    """`hall` or `outdoor`, optionally with a seed as in `hall:7`, or a path. `up` names a file's vertical axis."""
-    name, scale = str(name), 1.0
-    path = Path(name).expanduser()
-    if up and up not in _WORLD_FROM_FILE and f"+{up}" not in _WORLD_FROM_FILE:
-        raise InputError(f"up must be one of {', '.join(_WORLD_FROM_FILE)}, not {up!r}")
-    if built_in := re.fullmatch(rf"({'|'.join(BUILT_IN)})(?::(\d{{1,18}}))?", name):
-        splats = BUILT_IN[built_in[1]](int(built_in[2] or 0))
-    elif not path.exists():
-        raise InputError(f"{name}: no such file, and not a built-in scene ({', '.join(BUILT_IN)})")
-    elif path.suffix.lower() in (".yaml", ".yml"):
+    """`hall` or `outdoor`, optionally with a seed as in `hall:7`, or a path.
+
+    A bare splat file is aligned by estimate, unless `up` names its vertical axis: then it is only turned.
+    """
+    name, given_up = str(name), axis_vector(up) if up else None
+    if path := scene_file_at(name):
         described = load_settings(SceneFile, path)
-        splats = read_ply(path.parent / Path(described.splats).expanduser())
-        up, scale = up or described.up, described.scale
-    else:
-        splats = read_ply(path)
-    axis = (up or "z").rjust(2, "+")
-    if axis != "+z" or scale != 1:
-        splats = splats.transformed(np.array(_WORLD_FROM_FILE[axis], float), scale=scale)
-    return Scene(name, splats)
+        direction = np.array(described.up) if given_up is None else given_up
+        return described_scene(name, described.model_copy(update={"up": direction}), path.parent)
+    scan = read_scan(name)
+    if given_up is not None:
+        return Scene(name, placed(scan, given_up, 1.0))
+    if _built_in(name):
+        return Scene(name, scan)
+    found = align(scan)
+    logger.info("%s: %s. To change that, use --up or `liqnav scene import`", name, "; ".join(found.notes))
+    return Scene(name, placed(scan.select(found.kept), found.up, found.scale), sky=found.sky, notes=found.notes)
+
+
+def described_scene(name: str, described: SceneFile, folder: Path) -> Scene:
+    """The scene that a scene file in `folder` describes."""
+    objects = load_objects(described.objects, folder)
+    scan = placed(read_scan(described.splats, folder), np.array(described.up), described.scale, np.array(described.origin))
+    return Scene(name, scan, objects, described.sky, described.floor)
+
+
+def scene_file_at(name: str) -> Path | None:
+    """The scene file that `name` is, or that the folder `name` holds."""
+    path = Path(name).expanduser()
+    if path.suffix.lower() in (".yaml", ".yml"):
+        return path
+    return path / SCENE_FILE if not _built_in(name) and (path / SCENE_FILE).is_file() else None
+
+
+def read_scan(name: str, folder: Path = Path()) -> Splats:
+    """A built-in scene's Gaussians or a splat file's, as they are."""
+    if built_in := _built_in(name):
+        return BUILT_IN[built_in[1]](int(built_in[2] or 0))
+    path = folder / Path(name).expanduser()
+    if not path.exists():
+        raise InputError(f"{path}: no such file, and not a built-in scene ({', '.join(BUILT_IN)})")
+    return read_splats(path)
+
+
+def _built_in(name: str) -> re.Match[str] | None:
+    return re.fullmatch(rf"({'|'.join(BUILT_IN)})(?::(\d{{1,18}}))?", name)

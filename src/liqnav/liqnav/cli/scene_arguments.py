@@ -1,0 +1,100 @@
+"""The options of `liqnav scene`."""
+
+import argparse
+
+from liqnav.cli.argument_types import add_actions, number, path, seed, whole_number
+from liqnav.cli.view_arguments import port_option
+
+SCENE_HELP = "hall, outdoor, a seeded one such as hall:7, a scene.yaml or its folder, or a splat file"
+UP_HELP = "take a splat file as it is, with this axis up, such as +z or -y (default: align it by estimate)"
+FILE_HELP = "PLY, compressed PLY, .splat, SPZ or SOG"
+
+metres = number(0.001, 10_000)
+
+
+def renderer_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--renderer", choices=("auto", "cpu", "cuda", "pybullet"), help="default auto: cuda if it works, else cpu"
+    )
+
+
+def scene_options(parser: argparse.ArgumentParser) -> None:
+    add_actions(
+        parser,
+        ("info", "count a splat file's Gaussians, and estimate which way is up", _info_options),
+        ("import", "make a splat file flyable: upright, in metres, clear of floaters, under a sky", _import_options),
+        ("capture", "train a flyable scene from photos, a video, or a COLMAP or nerfstudio folder", _capture_options),
+        ("export", "write a scene, or a mesh's Gaussians, as a plain PLY", _export_options),
+        ("view", "look at a scene in a browser", _view_options),
+    )
+
+
+def _scene_option(parser: argparse.ArgumentParser, what: str = SCENE_HELP) -> None:
+    parser.add_argument("scene", metavar="SCENE", help=what)
+    parser.add_argument("--up", metavar="AXIS", help=UP_HELP)
+
+
+def _info_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scene", metavar="FILE", help=f"{FILE_HELP}; or a scene.yaml or a built-in scene")
+    parser.add_argument("--up", metavar="AXIS", help="report this axis as up, instead of estimating it")
+
+
+def _export_options(parser: argparse.ArgumentParser) -> None:
+    _scene_option(parser, f"{SCENE_HELP}; or an OBJ, glTF or STL mesh")
+    parser.add_argument("-o", "--out", type=path, required=True, metavar="FILE", help="a .ply")
+
+
+def _view_options(parser: argparse.ArgumentParser) -> None:
+    _scene_option(parser)
+    port_option(parser)
+
+
+def _aligning_options(parser: argparse.ArgumentParser) -> "argparse._MutuallyExclusiveGroup":
+    """Returns the group of ways to give the scale."""
+    add = parser.add_argument
+    add("-o", "--out", type=path, metavar="DIR", help="default out/scenes/ and the input's name")
+    add("--replace", action="store_true", help="replace a scene that is already there, keeping its objects")
+    add("--crop", action=argparse.BooleanOptionalAction, help="floaters in mid-air (default: crop)")
+    add("--sky", action=argparse.BooleanOptionalAction, help="default: add one if the scan has none")
+    add("--marker-dictionary", metavar="NAME", help="of the ArUco marker, such as 6X6_250 (default: the usual ones)")
+    scales = parser.add_mutually_exclusive_group()
+    add = scales.add_argument
+    add("--height", type=metres, metavar="M", help="from floor to ceiling; in the open, of the tallest things")
+    add("--scale", type=number(1e-9, 1e9), metavar="M", help="metres in one unit of the scan")
+    add(
+        "--distance",
+        type=number(-1e9, 1e9),
+        nargs=7,
+        metavar=("X1", "Y1", "Z1", "X2", "Y2", "Z2", "M"),
+        help="two points in the scan's own coordinates, and the metres between them",
+    )
+    add("--marker", type=metres, metavar="M", help="the side of the black square of an ArUco marker in the photos")
+    return scales
+
+
+def _import_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=path, metavar="FILE", help=FILE_HELP)
+    ups = parser.add_mutually_exclusive_group().add_argument
+    ups("--up", metavar="AXIS", help="take the file as it is, with this axis up; only what options ask for is done")
+    ups("--up-near", metavar="AXIS", help="look for up within 40 degrees of this axis, if the estimate is wrong")
+    _aligning_options(parser)
+    parser.add_argument(
+        "--photos", type=path, metavar="DIR", help="for --marker: the COLMAP folder that the file was trained from"
+    )
+
+
+def _capture_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", type=path, metavar="SOURCE", help="a folder of photos, a video, or a COLMAP or nerfstudio folder")
+    _aligning_options(parser).add_argument(
+        "--camera-height", type=metres, metavar="M", help="at which most of the photos were taken"
+    )
+    add("--steps", type=whole_number(10, 1_000_000), metavar="N", help="of training (default 100 a photo, 2000 or more)")
+    add("--gaussians", type=whole_number(1000, 5_000_000), metavar="N", help="the most (default: from the photos)")
+    add("--sh-degree", type=whole_number(0, 3), default=1, metavar="D", help="of view-dependent colour (default 1)")
+    add("--size", type=whole_number(128, 4096), default=1024, metavar="PX", help="pictures' longer side (default 1024)")
+    add("--frames", type=whole_number(8, 1000), default=120, metavar="N", help="taken from a video (default 120)")
+    add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default auto: cuda if it works")
+    add("--threads", type=whole_number(1, 64), help="default: one for each core")
+    add("--seed", type=seed, default=0, help="default 0")
+    add("--restart", action="store_true", help="discard the work of an earlier capture in the output folder")
