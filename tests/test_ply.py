@@ -1,4 +1,5 @@
-from dataclasses import fields
+import re
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from scipy.spatial import cKDTree
 from helpers import ply_bytes, ply_columns, random_splats
 from liqnav_core.errors import InputError
 from liqnav_sim.splats.ply import read_ply
+from splat_helpers import FUZZ_ROUNDS
 
 
 @pytest.fixture
@@ -41,6 +43,23 @@ def test_every_form_of_plain_ply_gives_the_same_gaussians(read, degree, form):
     splats = random_splats(np.random.default_rng(degree), 20, degree)
     alphabetical = dict(sorted((ply_columns(splats) | {"nx": np.zeros(20)}).items()))
     assert_same(read(ply_bytes(alphabetical, **form)), splats)
+
+
+def test_discs_without_a_third_scale_and_plain_rgb_colours_load(read):
+    splats = random_splats(np.random.default_rng(0), 5)
+    columns = {name: values for name, values in ply_columns(splats).items() if name != "scale_2" and "f_dc" not in name}
+    found = read(
+        ply_bytes(columns | {"red": [255] * 5, "green": [51] * 5, "blue": [0] * 5}, "ascii")
+        .replace(b"float red\nproperty float green", b"uchar red\nproperty uchar green")
+        .replace(b"255.0 51.0", b"255 51")
+    )
+    assert_same(found, replace(splats, scales=splats.scales * (1, 1, 0), colours=np.tile((1, 0.2, 0), (5, 1))))
+
+
+def test_compressed_file_may_declare_an_empty_sh_element(read, test_data):
+    data = (test_data / "formats/converted/yashica.compressed.ply").read_bytes()
+    bare = read(re.sub(rb"property uchar f_rest_\d+\n", b"", data))
+    assert_same(bare, replace(read(data), sh_rest=np.zeros((8192, 0, 3))))
 
 
 def test_undrawable_rows_are_dropped_and_counted_but_infinite_logits_are_kept(read, caplog):
@@ -80,7 +99,7 @@ def test_random_damage_gives_drawable_gaussians_or_an_input_error(read, form, re
         clean = (request.getfixturevalue("test_data") / "formats/converted/yashica.compressed.ply").read_bytes()
     else:
         clean = ply_bytes(ply_columns(random_splats(rng, 5, degree=1)), form)
-    for _ in range(300):
+    for _ in range(FUZZ_ROUNDS):
         data = bytearray(clean[: rng.integers(len(clean)) + 1] if rng.random() < 0.2 else clean)
         for position in rng.integers(min(len(data), 2500), size=rng.integers(1, 3)):
             data[position] = rng.choice([rng.integers(256), *b"0159 \n"])
@@ -88,7 +107,7 @@ def test_random_damage_gives_drawable_gaussians_or_an_input_error(read, form, re
             assert read(bytes(data)).drawable().all()
         except InputError:
             refused += 1
-    assert 0 < refused < 300
+    assert 0 < refused < FUZZ_ROUNDS
 
 
 def test_compressed_file_matches_its_original_within_quantisation(test_data):
@@ -107,5 +126,5 @@ def test_real_exports_load_and_a_mesh_is_refused(test_data):
     folder = test_data / "formats/usd-3dgs"
     assert_same(read_ply(folder / "one-gaussian-ascii.ply"), read_ply(folder / "one-gaussian-binary-le.ply"))
     assert [read_ply(folder / f"degree-{degree}-sh.ply").sh_degree for degree in (1, 2, 3)] == [1, 2, 3]
-    with pytest.raises(InputError, match="not a Gaussian splat"):
+    with pytest.raises(InputError, match="not a Gaussian splat but a mesh"):
         read_ply(test_data / "formats/metalsplatter/beetle.binary.ply")

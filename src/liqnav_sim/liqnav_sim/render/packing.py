@@ -1,5 +1,7 @@
 """The kernel's memory layout: chunks of neighbouring Gaussians that can be skipped as one."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,11 +32,12 @@ class PackedSplats:
         order = np.concatenate([order, order[-1:].repeat(padding)])
         rows = visible[order]
 
-        self.sh_rest = np.ascontiguousarray(splats.sh_rest[rows], np.float32)
-        self.bounds = _chunk_bounds(points[:, order].reshape(4, self.chunk_count, CHUNK_SIZE))
+        self.sh_rest = np.ascontiguousarray(splats.sh_rest.take(rows, axis=0), np.float32)
+        self.bounds = _chunk_bounds(points.take(order, axis=1).reshape(4, self.chunk_count, CHUNK_SIZE))
         self.chunks = np.empty((self.chunk_count, CHUNK_FIELDS, CHUNK_SIZE), np.float32)
+        plain = replace(splats, sh_rest=splats.sh_rest[:, :0])  # the harmonics are gathered already
         for start in range(0, self.chunk_count, CHUNKS_PER_BATCH):
-            part = splats.select(rows[start * CHUNK_SIZE : (start + CHUNKS_PER_BATCH) * CHUNK_SIZE])
+            part = plain.select(rows[start * CHUNK_SIZE : (start + CHUNKS_PER_BATCH) * CHUNK_SIZE])
             fields = np.column_stack([part.means, part.axes().reshape(-1, 9), part.colours, np.log2(part.opacities)])
             self.chunks[start : start + CHUNKS_PER_BATCH] = fields.reshape(-1, CHUNK_SIZE, CHUNK_FIELDS).swapaxes(1, 2)
         self.chunks[-1:, -1, CHUNK_SIZE - padding :] = INVISIBLE_LOG_OPACITY

@@ -65,7 +65,9 @@ class Splats:
         """Rows whose numbers are all usable. Trainers leave NaN and overflowed rows behind."""
         usable = np.isfinite(self.opacities)
         for values in (self.means, self.scales, self.quaternions, self.colours, self.sh_rest):
-            usable &= (np.abs(values) < MAX_COORDINATE).all(axis=tuple(range(1, values.ndim)))
+            # Most clouds pass as a whole, which needs no copy of them.
+            if not -MAX_COORDINATE < values.min(initial=0) <= values.max(initial=0) < MAX_COORDINATE:
+                usable &= (np.abs(values) < MAX_COORDINATE).all(axis=tuple(range(1, values.ndim)))
         return usable
 
     def transformed(self, rotation: Floats, translation: ArrayLike = 0.0, scale: float = 1.0) -> "Splats":
