@@ -1,11 +1,11 @@
-# make fly|adapt [SCENE=file] [UP=axis] [POLICY=file] [TARGETS=n] [SEED=n] [RATE=hz] [OUT=folder]
+# make fly|adapt [SCENE=file] [UP=axis] [POLICY=file] [TARGETS=n] [SEED=n] [RATE=hz] [OUT=folder] [VIEW=1] [PORT=n]
 PYTHON ?= python3
 BIN := .venv/bin
 SETUP := $(PYTHON) tools/workspace.py
 
 # Values reach the command through the environment, so no character in a file name means anything to make or the
 # shell. Only the command line counts: names like OUT are often set in the environment for other reasons.
-FLY_OPTIONS := SCENE:scene UP:up POLICY:policy TARGETS:targets SEED:seed RATE:rate OUT:out
+FLY_OPTIONS := SCENE:scene UP:up POLICY:policy TARGETS:targets SEED:seed RATE:rate OUT:out PORT:port
 define pass_option
 ifeq ($$(origin $(1)),command line)
 export LIQNAV_FLY_$(1) := $$(value $(1))
@@ -14,6 +14,10 @@ FLY_ARGUMENTS += --$(2)="$$$$LIQNAV_FLY_$(1)"
 endif
 endef
 $(foreach option,$(FLY_OPTIONS),$(eval $(call pass_option,$(firstword $(subst :, ,$(option))),$(lastword $(subst :, ,$(option))))))
+ifeq ($(origin VIEW),command line)
+FLY_ARGUMENTS += $(if $(filter-out 0 no false,$(value VIEW)),--view)
+unexport VIEW
+endif
 
 .PHONY: fly adapt onboard setup tensorflow test lint lock clean
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from liqnav.progress import progress_bar
-from liqnav_core.geometry import Command, Floats
+from liqnav_core.geometry import Command, Floats, Pose
 from liqnav_core.settings import override
 from liqnav_policy.guard import Guard
 from liqnav_policy.pilot import Pilot
@@ -43,6 +43,21 @@ class FlightLog:
         return count_passed(self.checkpoints)
 
 
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """One sample of a flight in progress."""
+
+    time: float
+    body: Pose
+    command: Command
+    state: HikeState
+    checkpoints: list[Checkpoint]
+    adaptation: str = ""
+
+
+Watcher = Callable[[Moment], None]
+
+
 def count_passed(checkpoints: list[Checkpoint]) -> int:
     return sum(item.outcome is Outcome.PASSED for item in checkpoints)
 
@@ -54,28 +69,34 @@ def guard_for(sim: SimSettings, guard: GuardSettings | None = None) -> GuardSett
     return override(guard, {"rate": sim.rate, "lockstep": sim.lockstep, "min_timeout": patience, "engaged": True})
 
 
-def fly_ticks(world: World, policy: Policy | None, limits: GuardSettings | None = None) -> Iterator[None]:
-    """Fly the world's run to its end, yielding after each tick. With no policy, the expert flies."""
+def fly_ticks(world: World, policy: Policy | None, limits: GuardSettings | None = None) -> Iterator[Command]:
+    """Fly the world's run to its end, yielding each tick's command. With no policy, the expert flies."""
     guard, steer = Guard(guard_for(world.settings, limits)), _steering(world, policy)
     while world.hike.state is HikeState.FLYING:
         if guard.settings.fence:
             guard.fence.locate(world.state.position, world.state.yaw, world.time)
         if world.frame_is_due:
             guard.accept(steer(), world.time)
-        world.step(guard.output(world.time))
-        yield
+        command = guard.output(world.time)
+        world.step(command)
+        yield command
 
 
-def fly(world: World, policy: Policy | None, limits: GuardSettings | None = None) -> FlightLog:
+def fly(
+    world: World, policy: Policy | None, limits: GuardSettings | None = None, watcher: Watcher | None = None
+) -> FlightLog:
     def sample() -> list[float]:
         return [world.time, *world.state.position, *world.state.quaternion]
 
     hike, rows = world.hike, [sample()]
     with progress_bar("flying", hike.length, "target") as bar:
-        for _ in fly_ticks(world, policy, limits):
+        for command in fly_ticks(world, policy, limits):
             if world.tick % TICKS_PER_SAMPLE == 0 or hike.state is not HikeState.FLYING:
                 rows.append(sample())
                 bar.update(count_passed(hike.checkpoints) - bar.n)
+                if watcher:
+                    body = Pose(np.array(world.state.position), np.array(world.state.axes).T)
+                    watcher(Moment(world.time, body, command, hike.state, hike.checkpoints))
     return FlightLog.from_rows(hike.state, hike.length, hike.checkpoints, rows)
 
 

@@ -10,6 +10,7 @@ from liqnav.ros.adaptation import AdaptationWatch
 from liqnav.ros.flight import fly_over_ros
 from liqnav.ros.runner import Runner
 from liqnav.ros.workspace import Workspace
+from liqnav.view.viewing import Viewing
 from liqnav_adapt.settings import adapter_settings
 from liqnav_core.errors import InputError
 from liqnav_core.ros.graph import ADAPT_PRESETS, ADAPTER
@@ -21,7 +22,13 @@ from liqnav_sim.world import World
 
 
 def fly_adapting(
-    arguments: Namespace, out: Path, workspace: Workspace, world: World, piloting: PolicySettings, guard: GuardSettings
+    arguments: Namespace,
+    out: Path,
+    workspace: Workspace,
+    world: World,
+    piloting: PolicySettings,
+    guard: GuardSettings,
+    view: Viewing,
 ) -> Result:
     with Runner(workspace, arguments.namespace) as runner:
         sim = override(world.settings, {"port": world.settings.port or runner.port}, "options")
@@ -34,13 +41,15 @@ def fly_adapting(
             restart=arguments.restart,
         )
         watch = AdaptationWatch(settings)
-        log = fly_over_ros(runner, sim, piloting, guard, watch)
+        log = fly_over_ros(runner, sim, piloting, guard, watch, view.watcher)
 
     status, folder = watch.status, Path(watch.status["folder"] or out)
-    flight = flight_result(folder / "flight", world, log, Policy(piloting.policy).path, ros=True)
-    if status["state"] != "done":
-        raise InputError(f"adaptation stalled after {status['steps_done']} steps: {status['obstacle']}\n{flight.text}")
-    adaptation, table = write_live_report(folder, named_gap(sim.gap))
+    with view.reporting(folder):
+        flight = flight_result(folder / "flight", world, log, Policy(piloting.policy).path, ros=True)
+        if status["state"] != "done":
+            steps, obstacle = status["steps_done"], status["obstacle"]
+            raise InputError(f"adaptation stalled after {steps} steps: {obstacle}\n{flight.text}")
+        adaptation, table = write_live_report(folder, named_gap(sim.gap))
     link = {"swaps_in_hike": watch.swaps_in_hike} | {key: status[key] for key in ("missed_ticks", "holes")}
     text = f"{flight.text}\nThe graph changed {watch.swaps_in_hike} times during the hike.\n\n{table}"
     return Result(flight.data | {"adaptation": adaptation | link}, text)

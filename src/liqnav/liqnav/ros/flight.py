@@ -3,16 +3,18 @@
 import json
 import select
 import time
+from collections import deque
 from collections.abc import Iterator
 from typing import IO, Any
 
 import numpy as np
 
-from liqnav.flight import FlightLog
+from liqnav.flight import FlightLog, Moment, Watcher
 from liqnav.progress import progress_bar
 from liqnav.ros.adaptation import AdaptationWatch
 from liqnav.ros.runner import Runner
 from liqnav_core.errors import InputError
+from liqnav_core.geometry import HOVER, Command, Pose, quaternion_rotations
 from liqnav_core.ros.graph import ADAPTER, GUARD, POLICY, SIMULATOR
 from liqnav_policy.settings import GuardSettings, PolicySettings
 from liqnav_sim.course import Target
@@ -32,20 +34,26 @@ def fly_over_ros(
     policy: PolicySettings,
     guard: GuardSettings,
     adaptation: AdaptationWatch | None = None,
+    watcher: Watcher | None = None,
 ) -> FlightLog:
     """With `adaptation`, the vehicle hovers after its hike until that is over too."""
     poses: dict[int, list[float]] = {}
     status: Event = {}
     ended = False
+    moments = _Moments()
     runner.start_node(SIMULATOR, sim.model_dump(mode="json"))
     runner.start_node(GUARD, guard.model_dump(mode="json"))
     with progress_bar("flying over ROS 2", sim.target_count, "target") as bar:
         for event in _events(runner, runner.start_module("liqnav.ros.reporter")):
             if "pose" in event:
                 poses[event["stamp"]] = event["pose"]
+            elif "command" in event:
+                if watcher:
+                    moments.commands.append(event)
             elif "adaptation" in event:
                 if adaptation:
-                    bar.set_postfix_str(adaptation.note(event["adaptation"], hiking=not ended), refresh=False)
+                    moments.adaptation = adaptation.note(event["adaptation"], hiking=not ended)
+                    bar.set_postfix_str(moments.adaptation, refresh=False)
                     bar.update(0)
             elif event["simulators"] > 1:
                 raise InputError(
@@ -56,6 +64,9 @@ def fly_over_ros(
                 bar.update(status["passed"] - bar.n)
             if not (poses and status):
                 continue
+            if watcher:
+                stamp = next(reversed(poses))
+                watcher(moments.at(stamp, poses[stamp], status))
             # Nothing moves until the policy runs, so starting it last loses none of the flight.
             if POLICY.name not in runner.processes:
                 runner.start_node(POLICY, policy.model_dump(mode="json"))
@@ -69,17 +80,40 @@ def fly_over_ros(
     return _flight_log(status, poses, sim.target_count)
 
 
+class _Moments:
+    """Topics overtake one another, so this holds back what happened after the latest pose."""
+
+    def __init__(self) -> None:
+        self.commands: deque[Event] = deque()
+        self.adaptation = ""
+        self._command = HOVER
+
+    def at(self, stamp: int, pose: list[float], status: Event) -> Moment:
+        while self.commands and self.commands[0]["stamp"] <= stamp:
+            self._command = Command(*self.commands.popleft()["command"])
+        waiting = status["state"] == "waiting"
+        seconds = 0.0 if waiting else max(0.0, (stamp - status["started"]) / 1e9)
+        state, checkpoints = HikeState("flying" if waiting else status["state"]), _checkpoints(status)
+        if stamp < status["stamp"]:
+            *earlier, current = (item for item in checkpoints if item.shown_at <= seconds)
+            state, checkpoints = HikeState.FLYING, [*earlier, Checkpoint(current.target, current.shown_at)]
+        body = Pose(np.array(pose[:3]), quaternion_rotations(np.roll(pose[3:], 1)))
+        return Moment(seconds, body, self._command, state, checkpoints, self.adaptation)
+
+
 def _events(runner: Runner, stream: IO[bytes]) -> Iterator[Event]:
     unfinished, progressed_at = b"", time.monotonic()
     progress: dict[str, int] = {}
+    unread: deque[bytes] = deque()
     while time.monotonic() - progressed_at < MAX_STALL:
         runner.check_alive()
-        if not select.select([stream], [], [], 0.2)[0]:
-            continue
-        *lines, unfinished = (unfinished + stream.read(1 << 16)).split(b"\n")
-        # The middleware prints its own warnings on standard output.
-        for event in (json.loads(line) for line in lines if line.startswith(b"{")):
-            before = dict(progress)
+        # Lockstep outruns a watcher. Left in the pipe, its events would block the reporter, which would lose some.
+        while select.select([stream], [], [], 0 if unread else 0.2)[0] and (chunk := stream.read(1 << 16)):
+            *lines, unfinished = (unfinished + chunk).split(b"\n")
+            # The middleware prints its own warnings on standard output.
+            unread.extend(line for line in lines if line.startswith(b"{"))
+        if unread:
+            event, before = json.loads(unread.popleft()), dict(progress)
             if event.get("state") == HikeState.FLYING:
                 progress["stamp"] = event["stamp"]
             elif "adaptation" in event:
@@ -90,14 +124,17 @@ def _events(runner: Runner, stream: IO[bytes]) -> Iterator[Event]:
     raise InputError(f"the nodes made no progress for {MAX_STALL:.0f} s; a firewall may be blocking DDS on loopback")
 
 
-def _flight_log(status: Event, poses: dict[int, list[float]], length: int) -> FlightLog:
-    checkpoints = [
+def _checkpoints(status: Event) -> list[Checkpoint]:
+    return [
         Checkpoint(Target(np.array(position), Colour(colour), facing), shown_at, ended_at, Outcome(outcome))
         for position, colour, facing, shown_at, ended_at, outcome in status["checkpoints"]
     ]
+
+
+def _flight_log(status: Event, poses: dict[int, list[float]], length: int) -> FlightLog:
     rows = [
         [(stamp - status["started"]) / 1e9, *pose]
         for stamp, pose in sorted(poses.items())
         if status["started"] <= stamp <= status["stamp"]
     ]
-    return FlightLog.from_rows(HikeState(status["state"]), length, checkpoints, rows)
+    return FlightLog.from_rows(HikeState(status["state"]), length, _checkpoints(status), rows)
