@@ -23,7 +23,7 @@ DRIVER = [f"-I{recipe.SOURCES}", str(Path(__file__).with_name("kernel_driver.c")
 
 def draw(command, splats, camera):
     packed = PackedSplats(splats)
-    lens = cpu._Camera(camera.width, camera.height, (camera.fx, camera.fy), (camera.cx, camera.cy))
+    lens = cpu.KernelCamera.of(camera)
     parts = (
         lens,
         cpu._seen_from(Pose(), cpu.SplatObject(packed, Pose())),

@@ -1,8 +1,6 @@
 """The fast renderer: a binding of the threaded, vectorised C kernel in kernel/."""
 
 import ctypes
-import functools
-import importlib.util
 import os
 import threading
 import weakref
@@ -12,13 +10,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from liqnav_core.camera import OPTICAL_FROM_FLU, Camera
-from liqnav_core.errors import InputError
 from liqnav_core.geometry import Pose
+from liqnav_sim.render.binding import (
+    MAX_THREADS,
+    KernelCamera,
+    checked_threads,
+    instruction_set_rank,
+    instruction_sets,
+    kernel,
+)
 from liqnav_sim.render.frame import Frame
 from liqnav_sim.render.packing import PackedSplats
 from liqnav_sim.splats.cloud import Splats
 
-MAX_THREADS = 64
+__all__ = ["MAX_THREADS", "CpuRenderer", "SplatObject", "instruction_sets"]
+
 # A policy-sized picture is too small to share among more.
 DEFAULT_MAX_THREADS = 4
 
@@ -43,64 +49,29 @@ class _Cloud(ctypes.Structure):
     )
 
 
-class _Camera(ctypes.Structure):
-    _fields_ = (
-        ("width", ctypes.c_int32),
-        ("height", ctypes.c_int32),
-        ("focal", ctypes.c_float * 2),
-        ("principal", ctypes.c_float * 2),
-    )
-
-
-@functools.cache
-def _kernel() -> ctypes.CDLL:
-    spec = importlib.util.find_spec("liqnav_sim.render._kernel")
-    if spec is None or spec.origin is None:
-        raise InputError("the renderer's C kernel is not built; run `make setup`, `colcon build` or `pip install .`")
-    kernel = ctypes.CDLL(spec.origin)
-    pointer, integer = ctypes.c_void_p, ctypes.c_int
-    kernel.splat_instruction_set.restype = ctypes.c_char_p
-    kernel.splat_renderer_new.restype = pointer
-    kernel.splat_renderer_free.argtypes = [pointer]
-    kernel.splat_render.argtypes = [pointer, pointer, integer, pointer, pointer, pointer]
-    return kernel
-
-
-def instruction_sets() -> list[str]:
-    """The builds of the kernel that this CPU can run, fastest first."""
-    names: list[str] = []
-    while name := _kernel().splat_instruction_set(len(names)):
-        names.append(name.decode())
-    return names
-
-
 class CpuRenderer:
     """Draws one scene. The picture does not depend on the number of threads."""
 
     name = "cpu"
 
     def __init__(self, scene: Splats, threads: int | None = None, instruction_set: str | None = None) -> None:
-        self.threads = min(os.cpu_count() or 1, DEFAULT_MAX_THREADS) if threads is None else threads
-        if not 1 <= self.threads <= MAX_THREADS:
-            raise InputError(f"threads must be 1 to {MAX_THREADS}, not {threads}")
-        available = instruction_sets()
-        self.instruction_set = instruction_set or available[0]
-        if self.instruction_set not in available:
-            raise InputError(f"this CPU runs {', '.join(available)}, not {instruction_set}")
+        self.threads = min(os.cpu_count() or 1, DEFAULT_MAX_THREADS) if threads is None else checked_threads(threads)
+        rank = instruction_set_rank(instruction_set)
+        self.instruction_set = instruction_sets()[rank]
         self._scene = SplatObject(PackedSplats(scene), Pose())
-        self._handle = _kernel().splat_renderer_new(self.threads, available.index(self.instruction_set))
+        self._handle = kernel().splat_renderer_new(self.threads, rank)
         if not self._handle:
             raise MemoryError("no memory for the renderer")
-        weakref.finalize(self, _kernel().splat_renderer_free, self._handle)
+        weakref.finalize(self, kernel().splat_renderer_free, self._handle)
         self._lock = threading.Lock()  # the kernel's scratch memory serves one picture at a time
 
     def render(self, camera: Camera, pose: Pose, objects: Sequence[SplatObject] = ()) -> Frame:
         clouds = (_Cloud * (1 + len(objects)))(*(_seen_from(pose, item) for item in (self._scene, *objects)))
-        lens = _Camera(camera.width, camera.height, (camera.fx, camera.fy), (camera.cx, camera.cy))
+        lens = KernelCamera.of(camera)
         rgb = np.empty((camera.height, camera.width, 3), np.uint8)
         depth = np.empty((camera.height, camera.width), np.float32)
         with self._lock:
-            drawn = _kernel().splat_render(
+            drawn = kernel().splat_render(
                 self._handle, clouds, len(clouds), ctypes.byref(lens), rgb.ctypes.data, depth.ctypes.data
             )
         if not drawn:

@@ -6,11 +6,18 @@
 #include "kernel.h"
 #include "lanes.h"
 
+#define LN_4 1.38629436f /* exp(-d^2 / 2) = 2^(-d^2 / ln 4) */
+
 enum { BLOCK_HEIGHT = LANES / BLOCK_WIDTH, BLOCK_COLUMNS = TILE_WIDTH / BLOCK_WIDTH };
 enum { BLOCK_ROWS = TILE_HEIGHT / BLOCK_HEIGHT, SUMMARY_LEVELS = 8 };
 
-typedef struct {
-    Floats light, colour[3], depth;
+typedef union {
+    struct {
+        Floats light, colour[3], depth;
+    };
+    struct { /* the backward pass keeps the light, and has its own use for the rest */
+        Floats same_light, colour_slope[3], still_to_come;
+    };
 } Block;
 
 typedef struct {
@@ -87,15 +94,21 @@ static inline void row_spans(const Footprint *f, Tile tile, int top, Ints *left,
     *right = block_at(edge[1], tile, 0);
 }
 
-static inline void blend(Canvas *canvas, const Footprint *footprint) {
+/* One Gaussian over one block. `across` and `down` are the two terms that a Footprint squares. */
+typedef struct {
+    Floats alpha, light, weight, across, down;
+} Sample;
+
+typedef void Shade(Block *block, const Sample *sample, void *context);
+
+/* Shades each open block under a footprint, and takes from it the light that the footprint stops. */
+static inline __attribute__((always_inline)) void sweep(Canvas *canvas, const Footprint *footprint, Shade *shade,
+                                                        void *context) {
     const Footprint f = *footprint;
     const Tile tile = canvas->tile;
     Floats lane_row = __builtin_convertvector(truncated(lane_numbers() / (float)BLOCK_WIDTH), Floats);
     Floats pixel_x = lane_numbers() - lane_row * (float)BLOCK_WIDTH + ((float)tile.origin[0] + 0.5f);
     Floats pixel_y = lane_row + ((float)tile.origin[1] + 0.5f);
-
-    Floats colour[3];
-    for (int c = 0; c < 3; c++) colour[c] = greater(all(f.colour[c]), all(0));
 
     for (int top = f.box.top; top <= f.box.bottom; top += LANES) {
         Ints left, right;
@@ -110,10 +123,9 @@ static inline void blend(Canvas *canvas, const Footprint *footprint) {
                 Floats across = (pixel_x + (float)(column * BLOCK_WIDTH) - row_centre) * f.sharpness[0];
                 Floats log2_alpha = row_peak - across * across;
                 Floats alpha = lesser(power_of_two(log2_alpha), all(MAX_ALPHA));
-                Floats light = block->light;
-                Floats weight = light * where_above(log2_alpha, all(LOG2_MIN_ALPHA), alpha, all(0));
-                for (int c = 0; c < 3; c++) block->colour[c] += weight * colour[c];
-                block->depth = where_above(light, all(0.5f), all(f.depth), block->depth);
+                alpha = where_above(log2_alpha, all(LOG2_MIN_ALPHA), alpha, all(0));
+                Floats light = block->light, weight = light * alpha;
+                shade(block, &(Sample){alpha, light, weight, across, down}, context);
                 block->light = light - weight;
                 open ^= (uint64_t)!bits_above(light - weight, all(MIN_LIGHT)) << column;
             }
@@ -122,7 +134,23 @@ static inline void blend(Canvas *canvas, const Footprint *footprint) {
     }
 }
 
-static void copy_to_picture(const Canvas *canvas, const Picture *picture) {
+typedef struct {
+    Floats colour[3], depth;
+} Paint;
+
+static inline void add_paint(Block *block, const Sample *sample, void *context) {
+    const Paint *paint = context;
+    for (int c = 0; c < 3; c++) block->colour[c] += sample->weight * paint->colour[c];
+    block->depth = where_above(sample->light, all(0.5f), paint->depth, block->depth);
+}
+
+static inline void blend(Canvas *canvas, const Footprint *f) {
+    Paint paint = {.depth = all(f->depth)};
+    for (int c = 0; c < 3; c++) paint.colour[c] = greater(all(f->colour[c]), all(0));
+    sweep(canvas, f, add_paint, &paint);
+}
+
+static inline void copy_to_picture(const Canvas *canvas, const Picture *picture) {
     const Tile tile = canvas->tile;
     for (int y = 0; y < tile.size[1]; y += BLOCK_HEIGHT) {
         for (int x = 0; x < tile.size[0]; x += BLOCK_WIDTH) {

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -42,6 +43,11 @@ typedef struct {
     float focal[2], principal[2];
 } Camera;
 
+/* The tangent of the viewing angle at a share of the picture's width or height. */
+static inline float tangent_at(const Camera *camera, int axis, float share) {
+    return (share * (float)camera->size[axis] - camera->principal[axis]) / camera->focal[axis];
+}
+
 typedef struct {
     const Cloud *clouds;
     int cloud_count;
@@ -71,11 +77,33 @@ typedef struct {
 /* High half: the bits of a positive depth, which order as integers do. Low half: an index. */
 typedef uint64_t DepthKey;
 
+static inline DepthKey depth_key(float depth, size_t index) {
+    uint32_t bits;
+    memcpy(&bits, &depth, sizeof bits);
+    return (DepthKey)bits << 32 | index;
+}
+
+static inline int smaller(int a, int b) { return a < b ? a : b; }
+static inline int divide_up(int a, int b) { return (a + b - 1) / b; }
+
+enum { MAX_THREADS = 64, MAX_REST_COUNT = 15 };
+
+/* Runs `count` tasks, each once, on up to `threads` threads. `worker` is below `threads`. */
+typedef void Task(void *context, int index, int worker);
+void share_out(int threads, int count, Task *task, void *context);
+
 bool reserve(Buffer *buffer, size_t bytes);
 void sort_by_depth(DepthKey *keys, DepthKey *spare, size_t count);
 void add_view_dependent_colour(float colour[3], const float *rest, int rest_count, const float offset[3]);
+void view_dependent_slopes(const float colour_slope[3], const float *rest, int rest_count, const float offset[3],
+                           float *rest_slope, float offset_slope[3]);
 
-/* tile.c, built once for each instruction set. False means out of memory. */
+/* tile.c and fit.c are built once for each instruction set, which ends the names that they define. */
+#define JOINED(name, set) name##_##set
+#define NAMED(name, set) JOINED(name, set)
+#define BUILT(name) NAMED(name, INSTRUCTION_SET)
+
+/* False means out of memory. */
 typedef bool DrawTile(const Picture *picture, Tile tile, Scratch *scratch);
 DrawTile draw_tile_baseline, draw_tile_avx2, draw_tile_avx512;
 

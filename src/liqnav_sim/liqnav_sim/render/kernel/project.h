@@ -3,8 +3,6 @@
 
 #include "canvas.h"
 
-#define LN_4 1.38629436f /* exp(-d^2 / 2) = 2^(-d^2 / ln 4) */
-
 typedef struct {
     const Cloud *cloud;
     int32_t index;
@@ -35,11 +33,6 @@ static inline Box box_of_lane(const Boxes *boxes, int lane) {
 
 static inline Floats dot(const float row[3], const Floats vector[3]) {
     return row[0] * vector[0] + row[1] * vector[1] + row[2] * vector[2];
-}
-
-/* The tangent of the viewing angle at a share of the picture's width or height. */
-static inline float tangent_at(const Camera *camera, int axis, float share) {
-    return (share * (float)camera->size[axis] - camera->principal[axis]) / camera->focal[axis];
 }
 
 /* Writes the chunks that may touch the tile to `refs`, and returns how many there are. */

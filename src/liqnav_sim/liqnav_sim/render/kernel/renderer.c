@@ -1,52 +1,46 @@
-/* Chooses the build of tile.c that this CPU can run, and shares a picture's tiles among threads. */
-#include <pthread.h>
+/* Chooses the build that this CPU can run, and shares a picture's tiles among threads. */
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "kernel.h"
+#include "fit.h"
 
 typedef struct {
     const char *name;
     DrawTile *draw_tile;
+    RunPass *const *passes;
 } InstructionSet;
 
 typedef struct {
     Picture picture;
-    DrawTile *draw_tile;
-    int tile_height, tile_columns, tile_count;
-    atomic_int next_tile;
+    Renderer *renderer;
+    int tile_height, tile_columns;
     atomic_bool failed;
 } Job;
-
-typedef struct {
-    Job *job;
-    Scratch scratch;
-    pthread_t thread;
-} Worker;
 
 struct Renderer {
     DrawTile *draw_tile;
     int thread_count;
-    Worker workers[];
+    Scratch scratches[];
 };
 
 static InstructionSet supported_set(int rank) {
 #ifdef __x86_64__
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi") &&
                 __builtin_cpu_supports("bmi2");
-    if (avx2 && __builtin_cpu_supports("avx512f") && rank-- == 0) return (InstructionSet){"avx512", draw_tile_avx512};
-    if (avx2 && rank-- == 0) return (InstructionSet){"avx2", draw_tile_avx2};
-    if (rank == 0) return (InstructionSet){"sse2", draw_tile_baseline};
+    if (avx2 && __builtin_cpu_supports("avx512f") && rank-- == 0)
+        return (InstructionSet){"avx512", draw_tile_avx512, passes_avx512};
+    if (avx2 && rank-- == 0) return (InstructionSet){"avx2", draw_tile_avx2, passes_avx2};
+    if (rank == 0) return (InstructionSet){"sse2", draw_tile_baseline, passes_baseline};
 #else
-    if (rank == 0) return (InstructionSet){"neon", draw_tile_baseline};
+    if (rank == 0) return (InstructionSet){"neon", draw_tile_baseline, passes_baseline};
 #endif
-    return (InstructionSet){NULL, NULL};
+    return (InstructionSet){0};
 }
 
 const char *splat_instruction_set(int rank) { return supported_set(rank).name; }
 
 Renderer *splat_renderer_new(int threads, int instruction_set_rank) {
-    Renderer *renderer = calloc(1, sizeof *renderer + (size_t)threads * sizeof(Worker));
+    Renderer *renderer = calloc(1, sizeof *renderer + (size_t)threads * sizeof(Scratch));
     if (!renderer) return NULL;
     renderer->draw_tile = supported_set(instruction_set_rank).draw_tile;
     renderer->thread_count = threads;
@@ -55,7 +49,7 @@ Renderer *splat_renderer_new(int threads, int instruction_set_rank) {
 
 void splat_renderer_free(Renderer *renderer) {
     for (int i = 0; i < renderer->thread_count; i++) {
-        Scratch *s = &renderer->workers[i].scratch;
+        Scratch *s = &renderer->scratches[i];
         Buffer buffers[] = {s->chunk_refs, s->chunk_order, s->footprints, s->waiting, s->ready, s->sort_spare};
         for (size_t b = 0; b < sizeof buffers / sizeof *buffers; b++) free(buffers[b].items);
         free(s->canvas);
@@ -63,35 +57,35 @@ void splat_renderer_free(Renderer *renderer) {
     free(renderer);
 }
 
-static int smaller(int a, int b) { return a < b ? a : b; }
-static int divide_up(int a, int b) { return (a + b - 1) / b; }
-
-static void *draw_tiles(void *argument) {
-    Worker *worker = argument;
-    Job *job = worker->job;
+static void draw_one_tile(void *context, int index, int worker) {
+    Job *job = context;
     const int32_t *size = job->picture.camera->size;
-    for (int index; (index = job->next_tile++) < job->tile_count;) {
-        int x = index % job->tile_columns * TILE_WIDTH, y = index / job->tile_columns * job->tile_height;
-        Tile tile = {{x, y}, {smaller(TILE_WIDTH, size[0] - x), smaller(job->tile_height, size[1] - y)}};
-        if (!job->draw_tile(&job->picture, tile, &worker->scratch)) job->failed = true;
-    }
-    return NULL;
+    int x = index % job->tile_columns * TILE_WIDTH, y = index / job->tile_columns * job->tile_height;
+    Tile tile = {{x, y}, {smaller(TILE_WIDTH, size[0] - x), smaller(job->tile_height, size[1] - y)}};
+    if (!job->renderer->draw_tile(&job->picture, tile, &job->renderer->scratches[worker])) job->failed = true;
 }
 
 int splat_render(Renderer *renderer, const Cloud *clouds, int cloud_count, const Camera *camera, uint8_t *rgb,
                  float *depth) {
-    Job job = {.picture = {clouds, cloud_count, camera, rgb, depth}, .draw_tile = renderer->draw_tile};
+    Job job = {.picture = {clouds, cloud_count, camera, rgb, depth}, .renderer = renderer};
     int rows_per_thread = divide_up(camera->size[1], renderer->thread_count);
     job.tile_height = smaller(TILE_HEIGHT, divide_up(rows_per_thread, TILE_ROW_MULTIPLE) * TILE_ROW_MULTIPLE);
     job.tile_columns = divide_up(camera->size[0], TILE_WIDTH);
-    job.tile_count = job.tile_columns * divide_up(camera->size[1], job.tile_height);
-
-    Worker *workers = renderer->workers;
-    int wanted = smaller(renderer->thread_count, job.tile_count), started = 1;
-    for (int i = 0; i < wanted; i++) workers[i].job = &job;
-    /* If a thread cannot start, the others take its tiles. */
-    while (started < wanted && !pthread_create(&workers[started].thread, NULL, draw_tiles, &workers[started])) started++;
-    draw_tiles(&workers[0]);
-    for (int i = 1; i < started; i++) pthread_join(workers[i].thread, NULL);
+    int tile_count = job.tile_columns * divide_up(camera->size[1], job.tile_height);
+    share_out(renderer->thread_count, tile_count, draw_one_tile, &job);
     return !job.failed;
 }
+
+Fitter *splat_fitter_new(int threads, int instruction_set_rank) {
+    Fitter *fitter = calloc(1, sizeof *fitter);
+    if (fitter) *fitter = (Fitter){.passes = supported_set(instruction_set_rank).passes, .threads = threads};
+    return fitter;
+}
+
+void splat_fitter_free(Fitter *fitter) {
+    for (int i = 0; i < FIT_BUFFERS; i++) free(fitter->buffers[i].items);
+    for (int i = 0; i < fitter->threads; i++) free(fitter->canvases[i]);
+    free(fitter);
+}
+
+int splat_fit(Fitter *fitter, Pass pass, Step *step) { return fitter->passes[pass](fitter, step); }

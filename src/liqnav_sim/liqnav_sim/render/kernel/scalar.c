@@ -1,5 +1,6 @@
 /* The parts that gain nothing from vector instructions, built once. */
-#include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,30 +30,26 @@ void sort_by_depth(DepthKey *keys, DepthKey *spare, size_t count) {
     if (from != keys) memcpy(keys, from, count * sizeof *keys);
 }
 
-/* The basis of ../../splats/harmonics.py, in the direction of `offset` from the eye. */
-void add_view_dependent_colour(float colour[3], const float *rest, int rest_count, const float offset[3]) {
-    float per_length = 1 / sqrtf(offset[0] * offset[0] + offset[1] * offset[1] + offset[2] * offset[2]);
-    float x = offset[0] * per_length, y = offset[1] * per_length, z = offset[2] * per_length;
-    float xx = x * x, yy = y * y, zz = z * z;
-    const float basis[15] = {
-        -0.48860251f * y,
-        0.48860251f * z,
-        -0.48860251f * x,
-        1.09254843f * x * y,
-        -1.09254843f * y * z,
-        0.31539157f * (3 * zz - 1),
-        -1.09254843f * x * z,
-        0.54627422f * (xx - yy),
-        -0.59004359f * y * (3 * xx - yy),
-        2.89061144f * x * y * z,
-        -0.45704580f * y * (5 * zz - 1),
-        0.37317633f * z * (5 * zz - 3),
-        -0.45704580f * x * (5 * zz - 1),
-        1.44530572f * z * (xx - yy),
-        -0.59004359f * x * (xx - 3 * yy),
-    };
-    float sum[3] = {0};
-    for (int k = 0; k < rest_count; k++)
-        for (int c = 0; c < 3; c++) sum[c] += basis[k] * rest[3 * k + c];
-    for (int c = 0; c < 3; c++) colour[c] += sum[c];
+typedef struct {
+    Task *task;
+    void *context;
+    int count;
+    atomic_int next_task, next_worker;
+} Tasks;
+
+static void *take_tasks(void *argument) {
+    Tasks *tasks = argument;
+    int worker = tasks->next_worker++;
+    for (int index; (index = tasks->next_task++) < tasks->count;) tasks->task(tasks->context, index, worker);
+    return NULL;
+}
+
+void share_out(int threads, int count, Task *task, void *context) {
+    Tasks tasks = {.task = task, .context = context, .count = count};
+    pthread_t helpers[MAX_THREADS];
+    int wanted = smaller(threads, count) - 1, started = 0;
+    /* If a thread cannot start, the others take its share. */
+    while (started < wanted && !pthread_create(&helpers[started], NULL, take_tasks, &tasks)) started++;
+    take_tasks(&tasks);
+    for (int i = 0; i < started; i++) pthread_join(helpers[i], NULL);
 }

@@ -9,12 +9,6 @@
 
 enum { MIN_BATCH = 1024 };
 
-static inline DepthKey depth_key(float depth, size_t index) {
-    uint32_t bits;
-    memcpy(&bits, &depth, sizeof bits);
-    return (DepthKey)bits << 32 | index;
-}
-
 static bool reserve_keys(Buffer *buffer, size_t count) { return reserve(buffer, count * sizeof(DepthKey)); }
 
 /* Blends the waiting footprints that come before `frontier`, and keeps the rest waiting. */
@@ -42,7 +36,7 @@ static bool blend_up_to(DepthKey frontier, Scratch *scratch, size_t *waiting_cou
     return true;
 }
 
-bool DRAW_TILE(const Picture *picture, Tile tile, Scratch *scratch) {
+bool BUILT(draw_tile)(const Picture *picture, Tile tile, Scratch *scratch) {
     size_t most_chunks = 0, chunk_count = 0;
     for (int i = 0; i < picture->cloud_count; i++) most_chunks += (size_t)picture->clouds[i].chunk_count;
     if (!scratch->canvas) scratch->canvas = aligned_alloc(_Alignof(Canvas), sizeof(Canvas));
