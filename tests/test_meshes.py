@@ -133,7 +133,7 @@ def test_nested_nodes_place_each_instance(convert):
     assert np.ptp(splats.colours) < 1e-5
 
 
-def test_missing_files_are_named_and_urls_are_not_fetched(convert, caplog, monkeypatch):
+def test_missing_files_are_named_and_urls_are_not_fetched(convert, caplog, monkeypatch, tmp_path):
     attempts = []
     monkeypatch.setattr(socket, "getaddrinfo", lambda *arguments, **_: attempts.append(arguments) or [])
     monkeypatch.setattr(socket.socket, "connect", lambda *arguments: attempts.append(arguments))
@@ -141,8 +141,10 @@ def test_missing_files_are_named_and_urls_are_not_fetched(convert, caplog, monke
     np.testing.assert_allclose(splats.colours[0] / SHADE, (1, 0, 0), atol=0.01)
     convert("b.obj", OBJ.replace("a.mtl", "lost.mtl"))
     convert("a.gltf", textured_gltf("https://textures.invalid/far.png"))
-    for name in ("lost.jpg", "lost.mtl", "https://textures.invalid/far.png"):
-        assert f"cannot find {name}" in caplog.text
+    (tmp_path / "bad.png").write_text("not a picture")
+    convert("b.gltf", textured_gltf("bad.png"))
+    for name in ("bad.png", "lost.jpg", "lost.mtl", "https://textures.invalid/far.png"):
+        assert f"cannot read {name}" in caplog.text
     assert not attempts
 
 
@@ -157,6 +159,7 @@ REFUSALS = [
     ("a.ply", BOX.export(file_type="ply")[:-9], "truncated or damaged"),
     ("a.gltf", square_gltf(extensionsRequired=["KHR_draco_mesh_compression"]), "Draco.*without compression"),
     ("a.gltf", square_gltf(buffers=[{"uri": "lost.bin", "byteLength": 9}]), "needs lost.bin"),
+    ("a.gltf", square_gltf(accessors=[{"count": 10**9}]), "claims more than the limit"),
     ("a.fbx", "Kaydara", "export it as OBJ"),
 ]
 

@@ -29,6 +29,7 @@ MAX_TEXTURE_SIDE = 1024  # finer than the Gaussians can show
 PLAIN_GREY = 0.7
 GLB_HEADER = struct.Struct("<4sIII4s")
 COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
+IGNORED_TEXTURE_EXTENSIONS = {"KHR_texture_transform", "KHR_texture_basisu"}
 
 logger = logging.getLogger(__name__)
 
@@ -72,7 +73,7 @@ def read_mesh(path: Path) -> list[MeshPart]:
 
 
 class _LocalFiles(FilePathResolver):
-    """Finds the files that a mesh names on this disk only, and remembers those that are not there."""
+    """Finds the files that a mesh names on this disk only, and remembers those that it cannot use."""
 
     def __init__(self, mesh: Path) -> None:
         super().__init__(str(mesh))
@@ -83,11 +84,23 @@ class _LocalFiles(FilePathResolver):
         # Exporters write Windows paths, their own machine's folders, URL escapes, and MTL options before the name.
         written = name.strip().strip('"').replace("\\", "/")
         for spelling in (written, unquote(written), written.rpartition("/")[2], written.rpartition(" ")[2]):
-            if (path := self.folder / spelling).is_file():
-                data = _read_bytes(path)
+            if _is_usable(path := self.folder / spelling):
+                data = path.read_bytes()
                 return _text(data) if path.suffix.lower() == ".mtl" else data
         self.missing.append(name)
         raise FileNotFoundError(name)
+
+
+def _is_usable(path: Path) -> bool:
+    """Checked here, because trimesh drops a texture that it cannot open without a word."""
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+        return False
+    if path.suffix.lower() in Image.registered_extensions():
+        try:
+            Image.open(path).close()
+        except (OSError, Image.DecompressionBombError):
+            return False
+    return True
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -107,8 +120,11 @@ def _prepared_gltf(path: Path, data: bytes) -> bytes:
     used = set(tree.get("extensionsUsed", [])) | set(tree.get("extensionsRequired", []))
     if compressions := used & COMPRESSIONS:
         raise InputError(f"is Draco or meshopt compressed ({min(compressions)}); export it without compression")
-    if "KHR_texture_transform" in used:
-        logger.warning("%s: KHR_texture_transform is not applied, so its textures may be misplaced", path)
+    for name in sorted(used & IGNORED_TEXTURE_EXTENSIONS):
+        logger.warning("%s: %s is not supported, so its textures may be misplaced or absent", path, name)
+    # trimesh allocates what an accessor claims, even if the file holds nothing for it.
+    if any(accessor["count"] > 3 * MAX_TRIANGLES for accessor in tree.get("accessors", [])):
+        raise InputError(f"claims more than the limit of {MAX_TRIANGLES:,} triangles; simplify the mesh")
     # trimesh wraps 16-bit vertex colours to 8 bits unless their primitive has a material.
     tree.setdefault("materials", []).append({})
     for mesh in tree.get("meshes", []):
@@ -142,9 +158,9 @@ def _load_scene(path: Path) -> trimesh.Scene:
     try:
         scene = trimesh.load(io.BytesIO(data), file_type=suffix[1:], resolver=files, force="scene", process=False)
     except FileNotFoundError as error:
-        raise InputError(f"needs {error}, which is missing; put it beside the mesh") from error
+        raise InputError(f"needs {error}, which is missing or too large; put it beside the mesh") from error
     for name in dict.fromkeys(files.missing):
-        logger.warning("%s: cannot find %s, so plain colours are used; put it beside the mesh", path, name)
+        logger.warning("%s: cannot read %s, so plain colours are used; put it beside the mesh", path, name)
     assert isinstance(scene, trimesh.Scene)
     return scene
 
