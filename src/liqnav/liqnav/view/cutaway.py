@@ -12,12 +12,12 @@ MAX_LAYERS = 32
 
 
 def add_cutaway(
-    server: viser.ViserServer, name: str, splats: Splats, floor: float, top: float
+    server: viser.ViserServer, name: str, splats: Splats, floor: float, height: float
 ) -> "viser.GuiSliderHandle[float]":
     """The slider is in metres above the floor, and its maximum shows everything. Moving it sends no splats again."""
-    decade = 10.0 ** math.floor(math.log10((top - floor) / MAX_LAYERS))
-    step = next(decade * times for times in (1, 2, 5, 10, 20) if decade * times * MAX_LAYERS >= top - floor)
-    count = math.ceil((top - floor) / step)
+    decade = 10.0 ** math.floor(math.log10(height / MAX_LAYERS))
+    step = next(decade * times for times in (1, 2, 5, 10, 20) if decade * times * MAX_LAYERS >= height)
+    count = math.ceil(height / step)
     levels = np.ceil((splats.means[:, 2] - floor) / step).clip(1, count).astype(int)
     layers = {n: add_splats(server, f"{name}/{n}", splats.select(levels == n)) for n in np.unique(levels).tolist()}
     highest = round(count * step, 9)

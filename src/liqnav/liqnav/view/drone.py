@@ -5,7 +5,7 @@ import viser
 
 from liqnav_core.airframe import Airframe
 
-FRONT_COLOUR, REAR_COLOUR = (255, 140, 0), (255, 255, 255)
+FRONT_COLOUR, REAR_COLOUR = (255, 45, 0), (8, 8, 8)
 MIN_ARM = 0.09  # m; a Crazyflie at its true size is a speck
 RING_POINTS = 21
 

@@ -11,17 +11,12 @@ LIFT = 0.08  # m; a scanned floor is a few centimetres thick
 DOT_SPACING = 5  # cells
 DOT_SIZE = 0.025  # m
 MAX_GRID_SIDE = 200  # m
-REGION_COLOUR, GRID_COLOUR = (0, 200, 80), (120, 120, 130)
-
-
-def region_cells(space: FreeSpace) -> Floats:
-    """The centres [N, 2] of the flyable cells."""
-    return (np.argwhere(space.region) + space._corner) * VOXEL
+REGION_COLOUR, GRID_COLOUR = (0, 140, 10), (110, 110, 120)
 
 
 def add_region(server: viser.ViserServer, name: str, space: FreeSpace) -> viser.SceneNodeHandle:
     """An outline filled with dots. A translucent sheet would hide the splats below it."""
-    centres = np.pad(region_cells(space), ((0, 0), (0, 1)), constant_values=space.floor + LIFT)
+    centres = np.pad(space.region_points, ((0, 0), (0, 1)), constant_values=space.floor + LIFT)
     padded, edges = np.pad(space.region, 1), []
     for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1)):
         on_edge = ~np.roll(padded, (-x, -y), (0, 1))[padded]

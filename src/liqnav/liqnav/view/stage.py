@@ -7,7 +7,7 @@ import viser
 
 from liqnav.view import viewpoints
 from liqnav.view.cutaway import add_cutaway
-from liqnav.view.floor import LIFT, add_grid, add_region, region_cells
+from liqnav.view.floor import LIFT, add_grid, add_region
 from liqnav.view.gaussians import MAX_GAUSSIANS, add_splats, most_visible, place
 from liqnav.view.panel import table
 from liqnav_core.errors import InputError
@@ -18,7 +18,8 @@ from liqnav_sim.scenes.scene import Scene
 ROOT = "/world"
 STRAYS = 0.5  # % of the Gaussians at each end of an axis, which a scan flings far away
 SURROUNDINGS = 1.0  # m shown around the flyable region
-INDOOR_CUT = 2.0  # m above the floor
+INDOOR_CUT = 1.8  # m above the floor
+HIGHEST_CUT = 6.0  # m; the view through a scan's windows reaches far higher, and would make the slider coarse
 MIN_SIZE = 0.01  # m
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,10 @@ class Stage:
         lowest, highest = np.percentile(splats.means, (STRAYS, 100 - STRAYS), axis=0)
         floor = self.space.floor if self.space else float(lowest[2])
         size = max(float(np.linalg.norm(highest - lowest)), MIN_SIZE)
-        self._cut = add_cutaway(server, f"{ROOT}/splats", splats, floor, max(float(highest[2]), floor + size / 100))
+        height = max(float(highest[2]) - floor, size / 100)
+        self._cut = add_cutaway(
+            server, f"{ROOT}/splats", splats, floor, min(height, HIGHEST_CUT) if self.space else height
+        )
         self._roofless = self._cut.max
         server.initial_camera.far = max(server.initial_camera.far, 10 * size)
         if scene.sky:
@@ -61,7 +65,7 @@ class Stage:
         self.move_distractors(0.0)
 
         if self.space:
-            cells = region_cells(self.space)
+            cells = self.space.region_points
             lowest = np.append(cells.min(axis=0) - SURROUNDINGS, floor)
             highest = np.append(cells.max(axis=0) + SURROUNDINGS, floor + CRUISE_HEIGHT)
             self._add_switch("Flyable region", add_region(server, f"{ROOT}/region", self.space), marked)
@@ -82,7 +86,7 @@ class Stage:
     def look_from_inside(self) -> None:
         assert self.space
         self._cut_at(self._cut.max)
-        viewpoints.look(self._server, viewpoints.inside(self.space, region_cells(self.space)))
+        viewpoints.look(self._server, viewpoints.inside(self.space, self.space.region_points))
 
     def _cut_at(self, height: float) -> None:
         self._cut.value = height  # type: ignore[misc]  # mypy does not see viser's setter

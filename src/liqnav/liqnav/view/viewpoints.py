@@ -11,7 +11,7 @@ from liqnav_sim.scenes.free_space import CRUISE_HEIGHT, FreeSpace
 
 FIELD_OF_VIEW = math.radians(55)  # vertical
 FROM_ABOVE = np.array([-0.25, -0.55, 0.8])
-BEHIND = np.array([-1.3, -0.35, 1.15])  # m from the drone, in its level frame
+BEHIND = np.array([-1.1, -0.3, 1.6])  # m from the drone, and steep enough to see over a cut wall
 SWINGS = np.radians([0, 30, -30, 60, -60, 90, -90, 135, -135, 180])
 
 

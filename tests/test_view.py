@@ -1,0 +1,272 @@
+import contextlib
+import http.client
+import json
+import os
+import pty
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from helpers import LIQNAV, ROOT, block, need, wait_until, write_ply
+from liqnav.flight import Moment, fly
+from liqnav.ros.flight import _Moments
+from liqnav.view import flight_view, server
+from liqnav.view.flight_view import FlightView
+from liqnav.view.gaussians import most_visible
+from liqnav.view.server import LocalServer
+from liqnav.view.stage import Stage
+from liqnav.view.viewing import Viewing
+from liqnav_core.errors import InputError
+from liqnav_core.geometry import HOVER, Pose
+from liqnav_policy.policy_file import Policy
+from liqnav_policy.settings import policy_settings
+from liqnav_sim.judge import Outcome
+from liqnav_sim.scenes.objects import Distractor, Objects
+from liqnav_sim.scenes.scene import Scene
+from liqnav_sim.scenes.scene_file import Sky
+from liqnav_sim.settings import sim_settings
+from liqnav_sim.splats.cloud import Splats
+from liqnav_sim.task import HikeState
+from liqnav_sim.world import World
+
+QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+QUIET += ["--disable-component-update", "--disable-sync"]
+PATIENCE = 120  # s; without a GPU, a loaded machine takes seconds over one frame
+MAGENTA, CYAN, PATH_YELLOW, REGION_GREEN = (255, 0, 255), (0, 255, 255), (230, 215, 70), (30, 160, 30)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    need(chromium, "Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 800, "height": 500}, device_scale_factor=0.5) as context:
+        context.set_default_timeout(PATIENCE * 1000)
+        expect.set_options(timeout=PATIENCE * 1000)
+        yield context.new_page()
+
+
+@pytest.fixture(scope="module")
+def coarse_room():
+    """A magenta floor under a cyan ceiling, in few enough Gaussians to draw without a GPU."""
+    splats = block((0, 0, 0), (5, 5, 2.6), spacing=0.2)
+    splats.colours[splats.means[:, 2] < 0.05] = np.divide(MAGENTA, 256)
+    splats.colours[splats.means[:, 2] > 2.55] = np.divide(CYAN, 256)
+    return splats
+
+
+@pytest.fixture(scope="module")
+def flight(tmp_path_factory):
+    """The options of a short flight, and how it goes when nobody watches."""
+    scene = write_ply(tmp_path_factory.mktemp("view") / "room.ply", block((0, 0, 0), (5, 5, 2.6), spacing=0.2))
+    world = World(sim_settings(scene=str(scene), up="+z", targets=1, seed=7))
+    log = fly(world, Policy(policy_settings().policy))
+    assert log.passed == 1
+    return ["fly", "--scene", scene, "--up", "+z", "--targets", 1, "--seed", 7, "--view"], log
+
+
+@contextlib.contextmanager
+def serving(folder, *arguments):
+    said = folder / "said.txt"
+    command = [LIQNAV, *map(str, arguments), "--port", "0", "--json"]
+    with said.open("w") as errors, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as process:
+
+        def says(pattern):
+            wait_until(lambda: re.search(pattern, said.read_text()) or process.poll() is not None, PATIENCE)
+            found = re.search(pattern, said.read_text())
+            assert found, said.read_text()
+            return found[0]
+
+        def result():
+            output, _ = process.communicate(timeout=PATIENCE)
+            assert process.returncode == 0, said.read_text()
+            assert "Traceback" not in said.read_text()
+            return json.loads(output)
+
+        try:
+            yield SimpleNamespace(process=process, address=says(r"http://\S+(?= )"), says=says, result=result)
+        finally:
+            process.kill()
+
+
+def visit(page, address):
+    page.goto(address)
+    page.add_style_tag(content=".mantine-Notifications-root { display: none }")  # the warning that there is no GPU
+    page.wait_for_selector("#scene")
+
+
+def pixels_of(page, colour):
+    shot = page.screenshot(clip={"x": 0, "y": 0, "width": 470, "height": 500})
+    rgb = cv2.imdecode(np.frombuffer(shot, np.uint8), cv2.IMREAD_COLOR)[..., ::-1]
+    return int((np.abs(rgb - np.array(colour)).max(axis=2) < 60).sum())
+
+
+def listening_hosts(port):
+    rows = [line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()[1:]]
+    return [row[1].split(":")[0] for row in rows if row[3] == "0A" and row[1].endswith(f":{port:04X}")]
+
+
+def assert_same_flight(summary, log):
+    assert summary["passed"] == log.passed
+    assert summary["seconds"] == pytest.approx(log.times[-1], abs=1e-8)
+    assert all(Path(file).stat().st_size for file in summary["files"].values())
+
+
+def test_a_room_is_shown_without_its_ceiling_and_to_this_machine_only(page, tmp_path, coarse_room):
+    background = Splats.plain(np.linspace((200, 0, 50), (200, 50, 150), 100), 0.1, 0.5, 0.9)  # as seen through a window
+    splats = Splats.join([coarse_room, background])
+    file = write_ply(tmp_path / "<img src=x> {1+1} **a**.ply", splats)
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    page.on("websocket", lambda connection: requested.append(connection.url))
+    with serving(tmp_path, "scene", "view", file, "--up", "+z") as view:
+        port = int(view.address.rsplit(":", 1)[1])
+        assert listening_hosts(port) == ["0100007F"]
+        visit(page, view.address)
+        assert page.text_content("#scene") == str(file)
+        wait_until(lambda: pixels_of(page, MAGENTA) > 1000 and pixels_of(page, CYAN) == 0, PATIENCE)
+        wait_until(lambda: pixels_of(page, REGION_GREEN) > 20, PATIENCE)
+        page.get_by_text("Look from inside").dispatch_event("click")
+        wait_until(lambda: pixels_of(page, CYAN) > 1000, PATIENCE)
+        assert page.locator(".tabler-icon-adjustments").count() == 1
+        assert page.locator(".tabler-icon-share").count() == 0
+        view.process.send_signal(signal.SIGINT)
+        assert view.result()["shown"] == len(splats)
+    assert requested
+    assert all(re.match(rf"data:|(blob:)?(http|ws)://127\.0\.0\.1:{port}\b", url) for url in requested), requested
+
+
+def test_a_flight_waits_for_a_browser_is_shown_and_ends_with_ctrl_c(page, tmp_path, flight):
+    options, unviewed = flight
+    with serving(tmp_path, *options, "--out", tmp_path / "out") as view:
+        assert "flying" not in (tmp_path / "said.txt").read_text()
+        visit(page, view.address)
+        expect(page.locator("#hike")).to_have_text("complete")
+        expect(page.locator("#passed")).to_have_text("1 of 1")
+        expect(page.locator("#position")).to_have_text("{:.2f}, {:.2f}, {:.2f} m".format(*unviewed.positions[-1]))
+        assert page.text_content("#yaw-rate") != "+0°/s"
+        page.wait_for_function("[...document.images].some(image => image.naturalWidth === 256)")
+        wait_until(lambda: pixels_of(page, PATH_YELLOW) > 5, PATIENCE)
+        view.says("close the tab or press Ctrl-C")
+        view.process.send_signal(signal.SIGINT)
+        summary = view.result()
+    assert_same_flight(summary, unviewed)
+    assert summary["metres"] == np.linalg.norm(np.diff(unviewed.positions, axis=0), axis=1).sum()
+
+
+def test_a_flight_over_ros_goes_on_when_its_tab_is_closed(page, tmp_path, flight, workspace):
+    options, unviewed = flight
+    with serving(tmp_path, *options, "--ros", "--out", tmp_path / "out") as view:
+        visit(page, view.address)
+        expect(page.locator("#time")).not_to_have_text("0.0 s")
+        page.close()
+        assert_same_flight(view.result(), unviewed)
+
+
+def test_a_viewed_flight_keeps_real_time(monkeypatch, coarse_room):
+    clock = [100.0]
+    fake = SimpleNamespace(monotonic=lambda: clock[0], sleep=lambda seconds: clock.__setitem__(0, clock[0] + seconds))
+    monkeypatch.setattr(flight_view, "time", fake)
+    world = World(sim_settings(), Scene("room", coarse_room))
+    with LocalServer(0) as local:
+        view = FlightView(local, world, paced=True)
+        for seconds in range(11):
+            view.show(Moment(seconds, Pose(), HOVER, HikeState.FLYING, world.hike.checkpoints))
+    assert clock[0] - 100 == pytest.approx(10, abs=0.3)
+
+
+def test_news_that_overtakes_the_odometry_is_held_back():
+    moments, pose = _Moments(), [0, 0, 1, 0, 0, 0, 1]
+    moments.commands.extend({"stamp": second * 10**9, "command": [second, 0, 0, 0]} for second in (1, 3))
+    checkpoints = [[[1, 0, 1], "red", 0, 0, 2.5, "passed"], [[1, 1, 1], "blue", 0, 2.5, 4, "passed"]]
+    status = {"stamp": 4 * 10**9, "started": 0, "state": "complete", "checkpoints": checkpoints}
+    early, late = (moments.at(second * 10**9, pose, status) for second in (2, 4))
+    assert (early.state, early.command.forward) == (HikeState.FLYING, 1)
+    assert [item.outcome for item in early.checkpoints] == [Outcome.PENDING]
+    assert (late.state, late.command.forward, len(late.checkpoints)) == (HikeState.COMPLETE, 3, 2)
+
+
+def test_the_first_ctrl_c_waits_for_the_report(tmp_path):
+    view, usual = Viewing(print), signal.getsignal(signal.SIGINT)
+    with view.reporting(tmp_path):
+        signal.raise_signal(signal.SIGINT)
+        assert signal.getsignal(signal.SIGINT) is usual
+    assert view.interrupted
+
+
+def test_thinning_keeps_what_is_large_and_opaque():
+    scales = [(1, 1, 1e-4), (1, 1, 1), (0.1, 0.1, 0.1), (5, 1e-3, 1e-3), (0.5, 0.5, 0.5)]
+    splats = Splats.plain(np.arange(15).reshape(5, 3), scales, 0.5, [0.9, 0.001, 1, 1, 0.9])
+    assert most_visible(splats, 2).means[:, 0].tolist() == [0, 12]
+
+
+def test_an_object_with_no_room_to_fly_is_shown_and_thinning_is_announced(caplog):
+    caplog.set_level("INFO", "liqnav")
+    with LocalServer(0) as local:
+        stage = Stage(local, Scene("box", block((0, 0, 0), (0.3, 0.3, 0.3), spacing=0.02)), marked=True, limit=500)
+        stage.look_from_above()
+        assert np.linalg.norm(local.initial_camera.position) < 1
+    assert (stage.space, stage.shown) == (None, 500)
+    assert "no room to fly" in caplog.text
+    assert "the 500 most visible of" in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore:Queued a")  # the server stops while it is still lifting the roof
+def test_distractors_move_and_the_sky_is_neither_thinned_nor_framed(coarse_room):
+    walker = Distractor(Splats.plain([(0, 0, 0)], 0.1, 1.0), np.array([(0.0, 0, 1), (2, 0, 1)]), speed=0.5)
+    scene = Scene("yard", coarse_room, Objects(distractors=[walker]), Sky())
+    with LocalServer(0) as local:
+        stage = Stage(local, scene, marked=False, limit=1000)
+        stage.look_from_above()
+        stage.move_distractors(3.0)
+        assert local.scene.get_handle_by_name("/world/distractors/0").position.tolist() == [1.5, 0, 1]
+        assert np.linalg.norm(local.initial_camera.position) < 20
+    assert stage.shown == 1000 + len(scene.sky)
+
+
+def test_a_busy_port_is_refused_if_chosen_and_passed_over_if_not(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        with pytest.raises(InputError, match=f"--port {port}: address already in use"):
+            LocalServer(port)
+        monkeypatch.setattr(server, "FIRST_PORT", port)
+        with LocalServer(None) as local:
+            assert local.get_port() > port
+            with contextlib.closing(http.client.HTTPConnection(local.address.removeprefix("http://"))) as connection:
+                connection.request("GET", "/")
+                assert connection.getresponse().status == 200
+
+
+def test_a_browser_opens_only_from_a_terminal(monkeypatch):
+    opened = []
+    monkeypatch.setattr(server, "_open_browser", opened.append)
+    ours, theirs = pty.openpty()
+    with LocalServer(0) as local, open(ours), open(theirs, "w") as terminal, open(os.devnull, "w") as file:
+        for stream in (file, terminal):
+            with contextlib.redirect_stderr(stream):
+                local.invite("")
+            assert opened == [local.address] * stream.isatty()
+
+
+def test_make_passes_the_view_on_and_other_flights_do_not_import_viser():
+    def planned(*variables):
+        return subprocess.run(["make", "-n", "fly", *variables], cwd=ROOT, capture_output=True, text=True).stdout
+
+    assert "--view" in planned("VIEW=1")
+    assert "--view" not in planned("VIEW=0") + planned()
+    subprocess.run([sys.executable, "-c", "import sys, liqnav.cli.fly; assert 'viser' not in sys.modules"], check=True)
