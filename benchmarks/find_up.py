@@ -42,13 +42,18 @@ def main(data: Path) -> None:
         "flat without its ceiling": ([flat.select(flat.means[:, 2] < 1.6)], 5),
         "8 m squares of the flat": ([part(flat, 4, rng) for _ in range(20)], 1),
         "8-unit squares of the campsite": ([part(campsite, 4, rng) for _ in range(20)], 1),
-        "generated halls and grounds": ([load_scene(f"{n}:{k}").splats for n in ("hall", "outdoor") for k in range(3)], 1),
+        "generated halls and grounds": (
+            [load_scene(f"{n}:{k}").splats for n in ("hall", "outdoor") for k in range(3)],
+            1,
+        ),
     }
     for name, (scenes, rotations) in cases.items():
         started = time.perf_counter()
         degrees = np.concatenate([errors(scene, rotations, rng) for scene in scenes])
         seconds = (time.perf_counter() - started) / len(degrees)
-        print(f"{name}: {(degrees < 3).sum()} of {len(degrees)} within 3°, worst {degrees.max():.2f}°, {seconds:.2f} s each")
+        print(
+            f"{name}: {(degrees < 3).sum()} of {len(degrees)} within 3°, worst {degrees.max():.2f}°, {seconds:.2f} s each"
+        )
 
 
 if __name__ == "__main__":

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from liqnav.progress import progress_bar
 from liqnav_adapt.graph import Graph
 from liqnav_adapt.link.client import Link, LinkLostError
 from liqnav_core.gap import RATE_LOOP_HZ
+from liqnav_core.progress import progress_bar
 from liqnav_firmware.uart import Noise
 from rigs import KEY, Bench, random_graph
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from liqnav.flight import count_passed, fly_ticks
-from liqnav.progress import progress_bar
+from liqnav_core.progress import progress_bar
 from liqnav_policy.policy_file import Policy
 from liqnav_policy.settings import GuardSettings
 from liqnav_sim.scenes.targets import Colour

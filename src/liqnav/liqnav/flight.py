@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from liqnav.progress import progress_bar
 from liqnav_core.geometry import Command, Floats, Pose
+from liqnav_core.progress import progress_bar
 from liqnav_core.settings import override
 from liqnav_policy.guard import Guard
 from liqnav_policy.pilot import Pilot

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from tqdm import tqdm
 
-from liqnav.progress import LOG_INTERVAL
+from liqnav_core.progress import LOG_INTERVAL
 
 
 def bar_if_slow(label: str, total: float | None, unit: str, shown: bool = True) -> "tqdm[NoReturn]":

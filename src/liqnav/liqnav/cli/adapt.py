@@ -7,7 +7,6 @@ from pathlib import Path
 
 from liqnav.cli.graph import open_link
 from liqnav.cli.result import Result
-from liqnav.progress import progress_bar
 from liqnav.rates.adaptation import Step, adapt_in_simulation
 from liqnav.rates.live import adapt_over_link
 from liqnav.rates.recorded_sticks import RecordedSticks, read_sticks
@@ -24,6 +23,7 @@ from liqnav_adapt.settings import AdaptSettings, adapt_settings
 from liqnav_adapt.sticks import GENTLE
 from liqnav_core.errors import InputError
 from liqnav_core.gap import Gap
+from liqnav_core.progress import progress_bar
 from liqnav_core.settings import override
 from liqnav_sim.vehicle.bullet_plant import BulletPlant
 from liqnav_sim.vehicle.gap import load_gap

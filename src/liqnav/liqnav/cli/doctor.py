@@ -25,6 +25,14 @@ def _renderer() -> str:
     return f"C kernel, {renderer.instruction_set} (of {', '.join(instruction_sets())}), {renderer.threads} threads"
 
 
+def _cuda() -> str:
+    from liqnav_sim.render.interface import cuda_problem
+
+    if problem := cuda_problem():
+        raise InputError(problem)
+    return _versions("gsplat", "torch")
+
+
 def _physics() -> str:
     from liqnav_sim.timing import TICK_RATE
     from liqnav_sim.vehicle.airframe import load_airframe
@@ -100,6 +108,9 @@ CHECKS: dict[str, tuple[bool, Callable[[], str]]] = {
     "policy": (True, _policy),
     "reports": (True, lambda: _versions("cv2", "matplotlib")),
     "ros": (False, _ros),
+    "cuda": (False, _cuda),
+    "capture": (False, lambda: _versions("pycolmap")),
+    "view": (False, lambda: _versions("viser")),
     "training": (False, _training),
     "adaptation": (False, _rate_controller),
     "firmware": (False, _firmware),

@@ -10,7 +10,6 @@ from tokenize import TokenError
 import numpy as np
 
 from liqnav.cli.result import Result
-from liqnav.progress import progress_bar
 from liqnav_adapt.controller import SHIPPED_CONTROLLER, RateController
 from liqnav_adapt.graph import Graph, version_text
 from liqnav_adapt.link.client import Link
@@ -19,6 +18,7 @@ from liqnav_core.errors import InputError
 from liqnav_core.files import atomic_output
 from liqnav_core.geometry import Floats
 from liqnav_core.key import key_path, read_key
+from liqnav_core.progress import progress_bar
 from liqnav_firmware import results
 
 MAX_ROWS, ROWS_AT_ONCE = 10_000_000, 20_000

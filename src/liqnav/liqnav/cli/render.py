@@ -6,15 +6,18 @@ from collections.abc import Iterator
 
 from liqnav.cli.result import Result
 from liqnav.poses import level_pose, read_poses
-from liqnav.progress import progress_bar
 from liqnav.reports.pictures import check_picture_output, write_pictures
 from liqnav_core.camera import POLICY_CAMERA, Camera
 from liqnav_core.geometry import Pixels
+from liqnav_core.progress import progress_bar
 from liqnav_core.settings import validate
-from liqnav_sim.render.cpu import CpuRenderer
+from liqnav_sim.render.cpu import SplatObject
+from liqnav_sim.render.interface import make_renderer
+from liqnav_sim.render.packing import PackedSplats
 from liqnav_sim.scenes.scene import load_scene
 
 VIDEO_FPS = 30
+BATCH_PIXELS = 2_000_000
 
 
 def run(arguments: Namespace) -> Result:
@@ -24,17 +27,20 @@ def run(arguments: Namespace) -> Result:
     camera = validate(Camera, lens, "--size and --focal")
     poses = read_poses(arguments.poses) if arguments.poses else [level_pose(*arguments.pose)]
     check_picture_output(arguments.out, camera, len(poses))
-    renderer = CpuRenderer(load_scene(arguments.scene, arguments.up).splats, arguments.threads)
+    scene = load_scene(arguments.scene, arguments.up)
+    renderer = make_renderer(scene, arguments.renderer or "auto", arguments.threads)
+    objects = [SplatObject(PackedSplats(item.splats), item.pose_at(0)) for item in scene.distractors]
+    batch = max(1, BATCH_PIXELS // (width * height))
     durations = []
 
     def frames() -> Iterator[Pixels]:
         with progress_bar("rendering", len(poses), "frame") as bar:
-            for pose in poses:
+            for start in range(0, len(poses), batch):
                 started = time.perf_counter()
-                frame = renderer.render(camera, pose)
+                drawn = renderer.render_batch(camera, poses[start : start + batch], objects)
                 durations.append(time.perf_counter() - started)
-                yield frame.rgb
-                bar.update()
+                yield from (frame.rgb for frame in drawn)
+                bar.update(len(drawn))
 
     files = write_pictures(arguments.out, frames(), camera, len(poses), VIDEO_FPS)
     milliseconds = 1e3 * sum(durations) / len(poses)
@@ -42,8 +48,9 @@ def run(arguments: Namespace) -> Result:
         "frames": len(poses),
         "files": [str(path.absolute()) for path in files],
         "ms_per_frame": milliseconds,
-        "threads": renderer.threads,
-        "instruction_set": renderer.instruction_set,
+        "renderer": renderer.name,
+        "threads": getattr(renderer, "threads", None),
+        "instruction_set": getattr(renderer, "instruction_set", None),
     }
     written = files[0] if len(files) == 1 else f"{files[0]} to {files[-1]}"
     return Result(data, f"wrote {written} ({milliseconds:.1f} ms a frame)")

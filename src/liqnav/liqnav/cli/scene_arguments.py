@@ -42,6 +42,7 @@ def _info_options(parser: argparse.ArgumentParser) -> None:
 def _export_options(parser: argparse.ArgumentParser) -> None:
     _scene_option(parser, f"{SCENE_HELP}; or an OBJ, glTF or STL mesh")
     parser.add_argument("-o", "--out", type=path, required=True, metavar="FILE", help="a .ply")
+    parser.add_argument("--replace", action="store_true", help="replace a file that is already there")
 
 
 def _view_options(parser: argparse.ArgumentParser) -> None:
@@ -89,7 +90,9 @@ def _capture_options(parser: argparse.ArgumentParser) -> None:
     _aligning_options(parser).add_argument(
         "--camera-height", type=metres, metavar="M", help="at which most of the photos were taken"
     )
-    add("--steps", type=whole_number(10, 1_000_000), metavar="N", help="of training (default 100 a photo, 2000 or more)")
+    add(
+        "--steps", type=whole_number(10, 1_000_000), metavar="N", help="of training (default 100 a photo, 2000 or more)"
+    )
     add("--gaussians", type=whole_number(1000, 5_000_000), metavar="N", help="the most (default: from the photos)")
     add("--sh-degree", type=whole_number(0, 3), default=1, metavar="D", help="of view-dependent colour (default 1)")
     add("--size", type=whole_number(128, 4096), default=1024, metavar="PX", help="pictures' longer side (default 1024)")

@@ -11,8 +11,8 @@ from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 
 from liqnav import __version__
-from liqnav.progress import progress_bar
 from liqnav_core.files import atomic_output
+from liqnav_core.progress import progress_bar
 
 Record = dict[str, Any]
 

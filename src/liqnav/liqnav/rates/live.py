@@ -4,11 +4,11 @@ import logging
 import time
 from contextlib import closing
 
-from liqnav.progress import progress_bar
 from liqnav_adapt.graph import version_text
 from liqnav_adapt.link.client import Link
 from liqnav_adapt.live.journal import Journal
 from liqnav_adapt.live.session import Session
+from liqnav_core.progress import progress_bar
 
 NAP = 0.2  # s
 

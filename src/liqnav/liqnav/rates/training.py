@@ -4,13 +4,13 @@ import logging
 import time
 from pathlib import Path
 
-from liqnav.progress import progress_bar
 from liqnav_adapt.controller import RateController
 from liqnav_adapt.learn import Agent, load, save
 from liqnav_adapt.rate_training import RateRecipe, train_rate_controller, training_notes
 from liqnav_core.airframe import Airframe
 from liqnav_core.errors import InputError
 from liqnav_core.files import check_writable
+from liqnav_core.progress import progress_bar
 
 CHECKPOINT_INTERVAL = 5.0  # s
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from liqnav.progress import progress_bar
 from liqnav.rates.recorded_sticks import RecordedSticks
 from liqnav_adapt.flight import Controller, Flight
 from liqnav_adapt.measures import fly_trial, score
 from liqnav_adapt.pid import GENERATIONS, Pid, tune_pid
 from liqnav_adapt.plant import Plant
+from liqnav_core.progress import progress_bar
 
 FLIGHTS = 32  # for each kind of stick
 TRIAL_SEED = 2**32  # past every seed that training or adaptation can be given

@@ -8,18 +8,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from liqnav.flight import FlightLog
-from liqnav_core.camera import Camera
-from liqnav_core.geometry import Floats, Pixels, Pose
-from liqnav_sim.render.cpu import CpuRenderer
+from liqnav.reports.overhead import overhead
 from liqnav_sim.scenes.scene import Scene
 from liqnav_sim.scenes.solids import VOXEL
 from liqnav_sim.scenes.targets import TARGET_RADIUS
 
 BORDER = 2.5  # m around the flight
-MAP_PIXELS = 900
-MAP_ALTITUDE = 50  # map widths; from this far the view has no perspective to speak of
 HEADROOM = 0.4  # m above the flight that stay in the picture
-LOOKING_DOWN = np.array([[0.0, -1.0, 0.0], [0.0, 0.0, 1.0], [-1.0, 0.0, 0.0]])
 
 
 def write_plot(path: Path, scene: Scene, log: FlightLog) -> None:
@@ -31,7 +26,8 @@ def write_plot(path: Path, scene: Scene, log: FlightLog) -> None:
     figure = Figure(figsize=(7, 7.4), layout="constrained")
     axes = figure.subplots()
     axes.set_facecolor("white")
-    axes.imshow(_overhead(scene, centre, half, high[2] + HEADROOM), extent=extent, alpha=0.6)
+    ground = overhead(scene.splats, np.append(centre, scene.free_space.floor), half, high[2] + HEADROOM)
+    axes.imshow(ground, extent=extent, alpha=0.6)
     solids = scene.free_space.solids
     at_height = (solids[:, 2] > low[2] - VOXEL) & (solids[:, 2] < high[2] + VOXEL)
     nearby = solids[at_height & (np.abs(solids[:, :2] - centre) < half).all(1)]
@@ -52,12 +48,3 @@ def write_plot(path: Path, scene: Scene, log: FlightLog) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a scene's name may be in a script that the font lacks
         figure.savefig(path, dpi=120, format="png")
-
-
-def _overhead(scene: Scene, centre: Floats, half: float, top: float) -> Pixels:
-    splats, floor = scene.splats, scene.free_space.floor
-    shown = (splats.means[:, 2] < top) & (np.abs(splats.means[:, :2] - centre) < half + 1).all(1)
-    altitude = MAP_ALTITUDE * 2 * half
-    camera = Camera.centred(MAP_PIXELS, MAP_PIXELS, MAP_ALTITUDE * MAP_PIXELS)
-    pose = Pose(np.append(centre, floor + altitude), LOOKING_DOWN)
-    return CpuRenderer(splats.select(shown)).render(camera, pose).rgb

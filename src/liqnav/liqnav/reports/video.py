@@ -9,10 +9,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
 
 from liqnav.flight import FlightLog
-from liqnav.progress import progress_bar
 from liqnav.reports.pictures import write_pictures
 from liqnav_core.camera import POLICY_CAMERA
 from liqnav_core.geometry import Floats, Pixels, Pose
+from liqnav_core.progress import progress_bar
 from liqnav_sim.judge import Outcome
 from liqnav_sim.task import HikeState
 from liqnav_sim.world import World

@@ -10,11 +10,11 @@ from typing import IO, Any
 import numpy as np
 
 from liqnav.flight import FlightLog, Moment, Watcher
-from liqnav.progress import progress_bar
 from liqnav.ros.adaptation import AdaptationWatch
 from liqnav.ros.runner import Runner
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import HOVER, Command, Pose, quaternion_rotations
+from liqnav_core.progress import progress_bar
 from liqnav_core.ros.graph import ADAPTER, GUARD, POLICY, SIMULATOR
 from liqnav_policy.settings import GuardSettings, PolicySettings
 from liqnav_sim.course import Target

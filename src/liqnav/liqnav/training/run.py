@@ -11,7 +11,6 @@ import numpy as np
 from numpy.random import Generator
 
 from liqnav import __version__
-from liqnav.progress import progress_bar
 from liqnav.training.frames import FramePainter
 from liqnav.training.practice import PracticeHike, expert_labels, frame_intervals
 from liqnav.training.recipe import Recipe
@@ -19,6 +18,7 @@ from liqnav.training.views import render_views
 from liqnav_core.errors import InputError
 from liqnav_core.files import check_writable
 from liqnav_core.geometry import Floats
+from liqnav_core.progress import progress_bar
 from liqnav_policy.learn.export import export_policy
 from liqnav_policy.learn.learner import Episodes, Learner
 

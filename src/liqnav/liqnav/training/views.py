@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from liqnav.progress import progress_bar
 from liqnav.training.recipe import Recipe
 from liqnav.training.targets import HALF_SIZE, random_offset, random_target_rgb
 from liqnav_core.camera import POLICY_CAMERA, Camera
 from liqnav_core.geometry import Floats, Pixels, Pose
+from liqnav_core.progress import progress_bar
 from liqnav_sim.render.cpu import CpuRenderer, SplatObject
 from liqnav_sim.render.packing import PackedSplats
 from liqnav_sim.scenes.scene import Scene, load_scene

@@ -22,6 +22,7 @@ class PackedSplats:
     """Splats ready to draw. Pack once; then draw at any pose, as a scene or as a moving object."""
 
     def __init__(self, splats: Splats) -> None:
+        self.source = splats  # for the renderers that have a layout of their own
         visible = np.flatnonzero((splats.opacities > MIN_ALPHA) & splats.drawable())
         reach = splats.scales[visible].max(1) * np.sqrt(2 * np.log(splats.opacities[visible] / MIN_ALPHA))
         # Reach counts as a fourth coordinate, so one huge Gaussian does not bloat a chunk of small ones.

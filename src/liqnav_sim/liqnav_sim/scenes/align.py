@@ -57,7 +57,7 @@ def align(scan: Splats, known: Known | None = None) -> Alignment:
     if isinstance(known.scale, Scale):
         scale = known.scale
     else:
-        scale = known.scale(level) if level else Scale(1.0, "nothing shows its size", True)
+        scale = known.scale(level) if level else Scale(1.0, "it has no floor to measure a height from", True)
     scale_note = f"{'assumed ' * scale.assumed}one unit is {scale.metres:.4g} m: {scale.reason}"
     alignment = Alignment(up, scale.metres, level, notes=(up_note, scale_note))
     if not known.crop and known.sky is False:

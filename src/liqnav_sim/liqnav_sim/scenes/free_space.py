@@ -65,6 +65,11 @@ class FreeSpace:
         """[N, 2] centres of the region's cells."""
         return (self._region_cells + self._corner) * VOXEL
 
+    def most_open_point(self) -> Floats:
+        """At cruising height, as far as can be from the region's edge."""
+        cell = np.unravel_index(self._depth_in_region.argmax(), self.region.shape)
+        return np.append((cell + self._corner) * VOXEL, self.floor + CRUISE_HEIGHT)
+
     def has_ground_under(self, points: Floats) -> NDArray[np.bool_]:
         cells = np.round(points[:, :2] / VOXEL).astype(np.int64) - self._corner
         inside = ((cells >= 0) & (cells < self._ground.shape)).all(1)

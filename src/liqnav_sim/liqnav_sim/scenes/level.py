@@ -181,8 +181,10 @@ def _opposite_layer(surface: _Surface, axis: Floats, height: float) -> float | N
     breadth, opposite = _breadths(heights[covering], cells[covering])
     between = (heights - height) * (heights - opposite) < 0
     beyond = (heights - opposite) * np.sign(opposite - height) > 0.15 * abs(opposite - height)
-    # Beds and tables cover a floor too, but the walls go on above them.
-    return opposite if breadth >= MIN_CEILING_SHARE * len(plan) and beyond.sum() < 0.3 * between.sum() else None
+    walls = between & (np.abs(surface.normals @ axis) < 0.2) & (surface.flatness > 0.8)
+    # Beds and tables cover a floor too, but the walls go on above them. Treetops do, but with no walls below.
+    is_room = beyond.sum() < 0.3 * between.sum() and walls.sum() > 0.15 * between.sum()
+    return opposite if is_room and breadth >= MIN_CEILING_SHARE * len(plan) else None
 
 
 def _contrast(first: float, second: float) -> float:
@@ -204,8 +206,8 @@ def _outdoor_vote(surface: _Surface, axis: Floats, height: float) -> float:
 def _indoor_vote(surface: _Surface, axis: Floats, low: float, high: float) -> float:
     """Positive if `low` is the floor. Furniture stands on a floor, and a ceiling is usually the paler of the two."""
     shares, cells = (surface.points @ axis - low) / (high - low), surface.cells(axis, CELL / 2)
-    furnished = [len(np.unique(cells[np.abs(shares - middle) < 0.11])) for middle in (0.23, 0.77)]
-    tops = [surface.areas[surface.facing(axis) & (np.abs(shares - middle) < 0.14)].sum() for middle in (0.26, 0.74)]
+    furnished = [len(np.unique(cells[np.abs(shares - middle) < 0.09])) for middle in (0.26, 0.74)]
+    tops = [surface.areas[surface.facing(axis) & (np.abs(shares - middle) < 0.11)].sum() for middle in (0.28, 0.72)]
     pale = [float(np.median(surface.brightness[np.abs(shares - end).argsort()[:500]])) for end in (1, 0)]
     spare = 0.01 * surface.areas.sum()
     return _contrast(*furnished) + 0.5 * _contrast(*np.add(tops, spare)) + 0.3 * _contrast(*pale) + _habit(axis)

@@ -57,6 +57,11 @@ def load_objects(described: Sequence[SceneObject], folder: Path) -> Objects:
     return objects
 
 
+def mesh_up(path: Path) -> str:
+    """The axis that files of its kind usually have up."""
+    return "+z" if path.suffix.lower() == ".stl" else "+y"
+
+
 def object_splats(item: SceneObject, folder: Path) -> Splats:
     """Upright, sized, painted, turned by its yaw and centred on the origin."""
     path = folder / Path(item.file).expanduser()
@@ -65,7 +70,7 @@ def object_splats(item: SceneObject, folder: Path) -> Splats:
     else:
         from liqnav_sim.scenes.meshes import mesh_splats
 
-        splats, up = mesh_splats(path), AXES["+z" if path.suffix.lower() == ".stl" else "+y"]
+        splats, up = mesh_splats(path), AXES[mesh_up(path)]
     splats = splats.transformed(upright_rotation(np.array(item.up or up)))
     low, high = splats.means.min(0), splats.means.max(0)
     if (longest := float((high - low).max())) == 0:

@@ -4,7 +4,6 @@ import functools
 import logging
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,7 @@ from liqnav_sim.scenes.outdoor import generate_outdoor
 from liqnav_sim.scenes.scene_file import SceneFile, Sky, axis_vector
 from liqnav_sim.scenes.sky import sky_dome
 from liqnav_sim.splats.cloud import Splats
-from liqnav_sim.splats.files import read_splats
+from liqnav_sim.splats.files import SplatFile, open_splats
 
 BUILT_IN: dict[str, Callable[[int], Splats]] = {"hall": generate_hall, "outdoor": generate_outdoor}
 SCENE_FILE = "scene.yaml"
@@ -44,7 +43,7 @@ class Scene:
         self.obstacles, self.targets, self.distractors = objects.obstacles, objects.targets, objects.distractors
         self.sky = sky_dome(sky, splats) if sky else None
         additions = [*self.obstacles, *([self.sky] if self.sky else [])]
-        self.splats = _joined([splats, *additions]) if additions else splats
+        self.splats = Splats.join([splats, *additions]) if additions else splats
 
     @functools.cached_property
     def free_space(self) -> FreeSpace:
@@ -52,12 +51,6 @@ class Scene:
             return FreeSpace(self.splats.select(slice(-len(self.sky) if self.sky else None)), self._floor)
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from error
-
-
-def _joined(parts: Sequence[Splats]) -> Splats:
-    most = max(part.sh_rest.shape[1] for part in parts)
-    pad = lambda rest: np.pad(rest, ((0, 0), (0, most - rest.shape[1]), (0, 0)))  # noqa: E731
-    return Splats.join([replace(part, sh_rest=pad(part.sh_rest)) for part in parts])
 
 
 def load_scene(name: str | Path, up: str | None = None) -> Scene:
@@ -69,8 +62,9 @@ def load_scene(name: str | Path, up: str | None = None) -> Scene:
     if path := scene_file_at(name):
         described = load_settings(SceneFile, path)
         direction = np.array(described.up) if given_up is None else given_up
-        return described_scene(name, described.model_copy(update={"up": direction}), path.parent)
-    scan = read_scan(name)
+        objects, scan = load_objects(described.objects, path.parent), open_scan(described.splats, path.parent).splats
+        return scene_around(name, scan, described.model_copy(update={"up": direction}), objects)
+    scan = open_scan(name).splats
     if given_up is not None:
         return Scene(name, placed(scan, given_up, 1.0))
     if _built_in(name):
@@ -80,10 +74,9 @@ def load_scene(name: str | Path, up: str | None = None) -> Scene:
     return Scene(name, placed(scan.select(found.kept), found.up, found.scale), sky=found.sky, notes=found.notes)
 
 
-def described_scene(name: str, described: SceneFile, folder: Path) -> Scene:
-    """The scene that a scene file in `folder` describes."""
-    objects = load_objects(described.objects, folder)
-    scan = placed(read_scan(described.splats, folder), np.array(described.up), described.scale, np.array(described.origin))
+def scene_around(name: str, scan: Splats, described: SceneFile, objects: Objects) -> Scene:
+    """The scene that a scene file describes, given what its files hold."""
+    scan = placed(scan, np.array(described.up), described.scale, np.array(described.origin))
     return Scene(name, scan, objects, described.sky, described.floor)
 
 
@@ -95,14 +88,14 @@ def scene_file_at(name: str) -> Path | None:
     return path / SCENE_FILE if not _built_in(name) and (path / SCENE_FILE).is_file() else None
 
 
-def read_scan(name: str, folder: Path = Path()) -> Splats:
+def open_scan(name: str, folder: Path = Path()) -> SplatFile:
     """A built-in scene's Gaussians or a splat file's, as they are."""
     if built_in := _built_in(name):
-        return BUILT_IN[built_in[1]](int(built_in[2] or 0))
+        return SplatFile(BUILT_IN[built_in[1]](int(built_in[2] or 0)), "built in", 0)
     path = folder / Path(name).expanduser()
     if not path.exists():
         raise InputError(f"{path}: no such file, and not a built-in scene ({', '.join(BUILT_IN)})")
-    return read_splats(path)
+    return open_splats(path)
 
 
 def _built_in(name: str) -> re.Match[str] | None:

@@ -14,7 +14,7 @@ from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.splats.harmonics import sphere_directions
 
 POINTS = 6000
-MIN_RADIUS = 300.0  # m
+RADII = (300.0, 20_000.0)  # m
 LOOKS = 12
 LOOK = Camera(width=64, height=24, fx=48, fy=48, cx=32, cy=24)  # from the horizon up
 MOST_EMPTY = 0.15  # of what is seen above the horizon
@@ -23,9 +23,8 @@ MOST_GAUSSIANS = 1_000_000  # that are drawn to find that out
 
 def sky_dome(sky: Sky, scan: Splats) -> Splats:
     """A whole sphere well outside the scan. Its lower half stands in for the land beyond the scan's edge."""
-    some = scan.means[:: 1 + len(scan) // 10_000]
-    middle = np.median(some, axis=0)
-    radius = max(MIN_RADIUS, 4 * float(np.quantile(np.linalg.norm(some - middle, axis=1), 0.99)))
+    middle = np.median(scan.means[:: 1 + len(scan) // 10_000], axis=0)
+    radius = float(np.clip(2 * np.abs(scan.means - middle).max(), *RADII))
     outward = sphere_directions(POINTS)
     haze = np.exp(-4 * np.abs(outward[:, 2:]))
     colours = np.where(outward[:, 2:] > 0, sky.zenith + haze * np.subtract(sky.horizon, sky.zenith), sky.ground)
@@ -36,7 +35,9 @@ def lacks_sky(scan: Splats, space: FreeSpace) -> bool:
     """Whether a flying camera would see much of nothing above the horizon."""
     rng, thinning = np.random.default_rng(0), 1 + len(scan) // MOST_GAUSSIANS
     drawn = scan.select(slice(None, None, thinning))
-    renderer = CpuRenderer(Splats.plain(drawn.means, drawn.scales * thinning**0.5, 0, drawn.opacities, drawn.quaternions))
+    renderer = CpuRenderer(
+        Splats.plain(drawn.means, drawn.scales * thinning**0.5, 0, drawn.opacities, drawn.quaternions)
+    )
     poses = [Pose.level(space.random_point(rng, CRUISE_HEIGHT, CRUISE_HEIGHT), turn) for turn in range(LOOKS)]
     return bool(np.mean([np.isinf(renderer.render(LOOK, pose).depth) for pose in poses]) > MOST_EMPTY)
 

@@ -44,7 +44,12 @@ class Splats:
 
     @classmethod
     def join(cls, parts: Sequence["Splats"]) -> "Splats":
-        """One cloud from parts of the same SH degree."""
+        """One cloud, of the highest SH degree among its parts."""
+        most = max(part.sh_rest.shape[1] for part in parts)
+        parts = [
+            replace(part, sh_rest=np.pad(part.sh_rest, ((0, 0), (0, missing), (0, 0)))) if missing else part
+            for part, missing in ((part, most - part.sh_rest.shape[1]) for part in parts)
+        ]
         return cls(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)))
 
     def __len__(self) -> int:

@@ -1,32 +1,16 @@
 """A multirotor in PyBullet, moved only by its rotors' forces, drag and gravity."""
 
-import functools
 import math
-import os
 import weakref
 from collections.abc import Sequence
-from typing import Any
 
 from liqnav_core.airframe import GRAVITY, Airframe
 from liqnav_core.geometry import Vector3
+from liqnav_sim.pybullet_loader import load_pybullet
 from liqnav_sim.vehicle.state import VehicleState, along
 
 _BASE = -1
 _ORIGIN = (0.0, 0.0, 0.0)
-
-
-@functools.cache
-def _pybullet() -> Any:
-    """Import PyBullet without the build banner that its C code prints."""
-    standard_error = os.dup(2)
-    with open(os.devnull, "w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        import pybullet
-    finally:
-        os.dup2(standard_error, 2)
-        os.close(standard_error)
-    return pybullet
 
 
 class Multirotor:
@@ -34,7 +18,7 @@ class Multirotor:
         """`motor_gains` multiply each rotor's thrust and torque."""
         self.airframe = airframe
         self._max_thrusts = [airframe.max_rotor_thrust * gain for gain in motor_gains or [1.0] * len(airframe.rotors)]
-        self._bullet = bullet = _pybullet()
+        self._bullet = bullet = load_pybullet()
         self._client = client = bullet.connect(bullet.DIRECT)
         weakref.finalize(self, bullet.disconnect, client)
         bullet.setGravity(0, 0, -GRAVITY, client)

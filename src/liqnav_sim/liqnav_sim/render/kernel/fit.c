@@ -41,6 +41,7 @@ static void project_task(void *context, int index, int worker) {
     int first = index * GAUSSIANS_PER_TASK, count = 0;
     Seen *seen = (Seen *)job->fitter->buffers[SEEN].items + first;
     for (int row = first; row < smaller(first + GAUSSIANS_PER_TASK, job->step->count); row++) {
+        if (job->step->lots && job->step->lots[row] < 0) continue;
         seen[count].row = (uint32_t)row;
         const Gaussian *gaussian = row_of(job->step->rows, job->step, (size_t)row);
         count += find_footprint(gaussian, job->step, &seen[count].footprint, seen[count].pixels);

@@ -19,6 +19,7 @@ typedef struct {
     Tally *tallies;
     float *picture, *picture_slopes; /* each [3][height][width] */
     const float *photo;
+    const float *lots; /* [count]: Gaussians whose lot is negative sit this step out */
     const float *rates, *penalties; /* each [row]; a penalty is added to the slope of each Gaussian that shows */
     int32_t count, rest_count;
     Camera camera;

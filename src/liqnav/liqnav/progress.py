@@ -1,1 +1,0 @@
-from liqnav_core.progress import progress_bar as progress_bar

@@ -1,0 +1,1 @@
+"""The part of capture that needs torch: training on CUDA."""

@@ -1,0 +1,142 @@
+"""Where each photo was taken, and a first cloud of points, from COLMAP."""
+
+import itertools
+import logging
+import math
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from liqnav_core.errors import InputError
+from liqnav_core.progress import progress_bar
+from liqnav_sim.capture.colmap import pycolmap
+from liqnav_sim.capture.hints import up_from_poses
+from liqnav_sim.capture.pairs import likely_pairs
+from liqnav_sim.capture.photos import ADVICE, MIN_PHOTOS, Photo
+from liqnav_sim.capture.survey import pose_of, resized
+from liqnav_sim.scenes.level import upright_rotation
+
+FEATURES = 3000  # a photo; matching time grows with their square
+FAINTEST_FEATURE = 0.002  # a third of COLMAP's default, for plain walls
+USUAL_FOCAL = 0.8  # of the longer side, as on a phone
+MIN_PLACED_SHARE = 0.3
+FEWEST_SIGHTINGS = 10  # of points, in the average photo
+PHOTOS_PER_CALL, PAIRS_PER_CALL = 8, 100
+MAPPING = {
+    "random_seed": 0,
+    "min_model_size": 3,
+    "ba_global_frames_ratio": 1.3,
+    "ba_global_points_ratio": 1.3,
+    "ba_global_function_tolerance": 1e-6,
+    "ba_local_function_tolerance": 1e-4,
+}
+
+LensGuess = Callable[[Photo, tuple[int, int]], pycolmap.Camera]
+
+logger = logging.getLogger(__name__)
+
+
+def place_photos(photos: Sequence[Photo], images: Path, threads: int) -> pycolmap.Reconstruction:
+    """The largest group of photos that fit together, with +z roughly up."""
+    with tempfile.TemporaryDirectory(dir=images.parent) as scratch:
+        database = _match(photos, images, Path(scratch), _first_guess, threads)
+        with progress_bar("placing photos", len(photos), "photo") as bar:
+
+            def advance(placed: int = 1) -> None:
+                bar.update(min(placed, len(photos) - bar.n))
+
+            options = MAPPING | {"num_threads": threads}
+            models = pycolmap.incremental_mapping(database, images, scratch, options, "", lambda: advance(2), advance)
+    best = max(models.values(), key=lambda model: model.num_reg_images(), default=pycolmap.Reconstruction())
+    placed = {image.name: pose_of(image) for image in map(best.image, best.reg_image_ids())}
+    if len(placed) < max(MIN_PHOTOS, math.ceil(MIN_PLACED_SHARE * len(photos))):
+        raise InputError(
+            f"only {len(placed)} of {len(photos)} photos fit together. They overlap too little, show too little "
+            f"texture, or were all taken from one spot; {ADVICE}"
+        )
+    if missing := [photo.source for photo in photos if photo.name not in placed]:
+        listed = ", ".join(missing[:5]) + (" and more" if len(missing) > 5 else "")
+        logger.warning("%d of %d photos overlap the rest too little to be used: %s", len(missing), len(photos), listed)
+    upright = upright_rotation(up_from_poses(list(placed.values())))
+    best.transform(pycolmap.Sim3d(1.0, pycolmap.Rotation3d(upright), np.zeros(3)))
+    return best
+
+
+def with_points(
+    posed: pycolmap.Reconstruction, photos: Sequence[Photo], images: Path, threads: int
+) -> pycolmap.Reconstruction:
+    """A model's own points if it knows which photos see them, and otherwise new ones. The poses stay as they are."""
+    if posed.compute_mean_observations_per_reg_image() >= FEWEST_SIGHTINGS:
+        return posed
+    poses = {image.name: image.cam_from_world() for image in map(posed.image, posed.reg_image_ids())}
+    with tempfile.TemporaryDirectory(dir=images.parent) as scratch:
+        given: LensGuess = lambda photo, size: resized(posed.camera(int(photo.lens)), size)  # noqa: E731
+        database, model = _match(photos, images, Path(scratch), given, threads), pycolmap.Reconstruction()
+        with pycolmap.Database.open(database) as opened:
+            for camera in opened.read_all_cameras():
+                model.add_camera(camera)
+            for rig in opened.read_all_rigs():
+                model.add_rig(rig)
+            found = {image.image_id: image for image in opened.read_all_images()}
+            for frame in opened.read_all_frames():
+                (image,) = (found[data.id] for data in frame.data_ids)
+                frame.rig_from_world = poses[image.name]
+                model.add_frame(frame)
+                model.add_image(image)
+        logger.info("finding points")
+        model = pycolmap.triangulate_points(model, database, images, scratch, True, MAPPING | {"num_threads": threads})
+    if model.compute_mean_observations_per_reg_image() < FEWEST_SIGHTINGS:
+        raise InputError(
+            "the photos do not agree with their poses, or overlap too little. "
+            "If the poses may be wrong, give the folder of photos alone"
+        )
+    return model
+
+
+def _match(photos: Sequence[Photo], images: Path, scratch: Path, guess: LensGuess, threads: int) -> Path:
+    """A new database of each photo's features, and of the matches between photos."""
+    database, listing = scratch / "database.db", scratch / "pairs.txt"
+    _find_features(photos, images, database, guess, threads)
+    with pycolmap.Database.open(database) as opened:
+        ids = {image.name: image.image_id for image in opened.read_all_images()}
+        pairs = likely_pairs([opened.read_descriptors(ids[photo.name]).data for photo in photos])
+    with progress_bar("matching", len(pairs), "pair") as bar:
+        for start in range(0, len(pairs), PAIRS_PER_CALL):
+            batch = pairs[start : start + PAIRS_PER_CALL]
+            listing.write_text("".join(f"{photos[a].name} {photos[b].name}\n" for a, b in batch), "ascii")
+            pycolmap.match_image_pairs(
+                database, {"num_threads": threads}, {"match_list_path": listing}, {"ransac": {"random_seed": 0}}
+            )
+            bar.update(len(batch))
+    return database
+
+
+def _find_features(photos: Sequence[Photo], images: Path, database: Path, guess: LensGuess, threads: int) -> None:
+    options = {"num_threads": threads, "sift": {"max_num_features": FEATURES, "peak_threshold": FAINTEST_FEATURE}}
+    lenses = {}
+    for photo in photos:
+        with Image.open(images / photo.name) as image:
+            lenses[photo] = (photo.lens, image.size)
+    with progress_bar("finding features", len(photos), "photo") as bar:
+        for (_, size), sharing in itertools.groupby(sorted(photos, key=lenses.__getitem__), lenses.__getitem__):
+            group = list(sharing)
+            with pycolmap.Database.open(database) as opened:
+                reader = {"existing_camera_id": opened.write_camera(guess(group[0], size))}
+            for start in range(0, len(group), PHOTOS_PER_CALL):
+                names = [photo.name for photo in group[start : start + PHOTOS_PER_CALL]]
+                pycolmap.extract_features(database, images, names, pycolmap.CameraMode.SINGLE, reader, options)
+                bar.update(len(names))
+
+
+def _first_guess(photo: Photo, size: tuple[int, int]) -> pycolmap.Camera:
+    width, height = size
+    return pycolmap.Camera(
+        model="SIMPLE_RADIAL",
+        width=width,
+        height=height,
+        params=[photo.focal or USUAL_FOCAL * max(size), width / 2, height / 2, 0],
+        has_prior_focal_length=photo.focal is not None,
+    )

@@ -1,0 +1,136 @@
+"""Fits Gaussians to a survey's photos, one photo a step, from coarse to fine."""
+
+import functools
+import math
+import time
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from liqnav_core.errors import InputError
+from liqnav_core.files import atomic_output
+from liqnav_core.geometry import Floats
+from liqnav_core.progress import progress_bar
+from liqnav_core.settings import Settings
+from liqnav_sim.capture import gaussians as columns
+from liqnav_sim.capture.backdrop import with_backdrop
+from liqnav_sim.capture.gaussians import Fitter, Gaussians, Lesson
+from liqnav_sim.capture.refining import refined
+from liqnav_sim.capture.seeding import seed_splats
+from liqnav_sim.capture.survey import Survey, View
+from liqnav_sim.splats.cloud import Splats
+
+CHECKPOINT_VERSION = 1
+CHECKPOINT_INTERVAL = 20.0  # s
+STEPS_PER_PHOTO, FEWEST_STEPS = 100, 2000
+PIXELS_PER_GAUSSIAN, MOST_GAUSSIANS = 80, 1_000_000
+SHORTEST_ROUND = 60  # steps between refinements
+SHRINKING = ((0.15, 4), (0.55, 2))  # until which share of training the photos are how much smaller
+SMALLEST_SIDE = 128
+GROWING, REFINING = 0.65, 0.8  # shares of training
+MEAN_RATES = (4e-3, 1e-4)
+RATES = dict(s=0.01, q=0.003, o=0.05, c=0.004, r=0.0005, po=0.02, d=0.0, e=0.1)
+
+
+class Plan(Settings):
+    steps: int
+    gaussians: int  # the most
+    sh_degree: int
+    seed: int
+
+    @classmethod
+    def suiting(cls, survey: Survey, steps: int | None, gaussians: int | None, sh_degree: int, seed: int) -> "Plan":
+        pixels = sum(view.planes[0].size for view in survey.training)
+        return cls(
+            steps=steps or max(FEWEST_STEPS, STEPS_PER_PHOTO * len(survey.views)),
+            gaussians=gaussians or int(np.clip(pixels // PIXELS_PER_GAUSSIAN, 20_000, MOST_GAUSSIANS)),
+            sh_degree=sh_degree,
+            seed=seed,
+        )
+
+
+def train(survey: Survey, plan: Plan, fitter: Fitter, checkpoint: Path, threads: int = 1) -> Splats:
+    """Goes on from the checkpoint if there is one, to the same result as an unbroken run."""
+    if checkpoint.exists():
+        step, gaussians = _read_checkpoint(checkpoint, plan)
+    else:
+        seeds = seed_splats(survey, plan.sh_degree, plan.gaussians // 2, np.random.default_rng(plan.seed), threads)
+        step, gaussians = 0, Gaussians.from_splats(seeds)
+    laps = math.ceil(SHORTEST_ROUND / len(survey.training))
+    shrunk = functools.cache(View.shrunk)
+    saved_at = time.monotonic()
+    with progress_bar(f"training on {fitter.name}", plan.steps, "step", step) as bar:
+        while step < plan.steps:
+            rng, losses = np.random.default_rng([plan.seed, step]), []
+            order = np.concatenate([rng.permutation(len(survey.training)) for _ in range(laps)])
+            fitter.load(gaussians)
+            for index in order[: plan.steps - step]:
+                view, done = survey.training[index], step / plan.steps
+                factor = _shrinking(view, done)
+                view = shrunk(view, factor) if factor > 1 else view
+                # A background that keeps changing can be hidden only by surfaces that are opaque.
+                losses.append(
+                    fitter.learn(
+                        Lesson(
+                            view,
+                            rng.random(3),
+                            rng.random(len(gaussians), np.float32) - RATES["d"] * min(1, (1 - done) / RATES["e"]),
+                            *_rates(gaussians, done, factor),
+                        )
+                    )
+                )
+                step += 1
+                bar.update()
+            gaussians = fitter.unload()
+            if step < REFINING * plan.steps:
+                gaussians = refined(gaussians, round(plan.gaussians * min(1, 0.5 + 0.5 * step / plan.steps / GROWING)))
+            bar.set_postfix_str(f"loss {np.mean(losses):.3f}, {len(gaussians):,} Gaussians", refresh=False)
+            if time.monotonic() - saved_at > CHECKPOINT_INTERVAL or step == plan.steps:
+                _write_checkpoint(checkpoint, plan, step, gaussians)
+                saved_at = time.monotonic()
+    return with_backdrop(gaussians.splats(), survey)
+
+
+def _shrinking(view: View, done: float) -> int:
+    wanted = next((factor for until, factor in SHRINKING if done < until), 1)
+    return max(1, min(wanted, max(view.planes.shape) // SMALLEST_SIDE))
+
+
+def _rates(gaussians: Gaussians, done: float, shrinking: int) -> tuple[Floats, Floats]:
+    """Each column's rate and penalty."""
+    rates, penalties = np.zeros((2, gaussians.rows.shape[1]), np.float32)
+    settling = min(1, 0.1 + 0.9 * (1 - done) / (1 - REFINING))
+    rates[columns.MEAN] = MEAN_RATES[0] * (MEAN_RATES[1] / MEAN_RATES[0]) ** done
+    rates[columns.LOG_SCALE], rates[columns.QUATERNION] = RATES["s"] * settling, RATES["q"] * settling
+    rates[columns.LOGIT_OPACITY], rates[columns.COLOUR] = RATES["o"] * settling, RATES["c"] * settling
+    rates[columns.REST] = RATES["r"] * settling
+    penalties[columns.LOGIT_OPACITY] = RATES["po"] * (done < REFINING) / shrinking**2
+    return rates, penalties
+
+
+def _write_checkpoint(path: Path, plan: Plan, step: int, gaussians: Gaussians) -> None:
+    with atomic_output(path) as partial:
+        np.savez(
+            partial,
+            version=CHECKPOINT_VERSION,
+            plan=plan.model_dump_json(),
+            step=step,
+            rows=gaussians.rows,
+            moments=gaussians.moments,
+        )
+
+
+def _read_checkpoint(path: Path, plan: Plan) -> tuple[int, Gaussians]:
+    try:
+        with np.load(path) as stored:
+            version, step, rows, moments = (stored[key] for key in ("version", "step", "rows", "moments"))
+            begun = Plan.model_validate_json(str(stored["plan"]))
+        if version != CHECKPOINT_VERSION or moments.shape != (2, *rows.shape) or rows.dtype != np.float32:
+            raise ValueError("another format")
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path}: not a checkpoint that this liqnav can read; delete it to train again") from error
+    if begun != plan:
+        options = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in begun)
+        raise InputError(f"{path}: is unfinished training with {options}; give those to go on, or delete it")
+    return int(step), Gaussians(rows, moments, np.zeros((len(rows), 3), np.float32))
