@@ -29,7 +29,7 @@ def errors(upright: Splats, rotations: int, rng: np.random.Generator) -> list[fl
 
 def part(splats: Splats, half: float, rng: np.random.Generator) -> Splats:
     middle = splats.means[rng.integers(len(splats)), :2]
-    return splats.select((np.abs(splats.means[:, :2] - middle) < half).all(1))
+    return splats.select(np.abs(splats.means[:, :2] - middle).max(1) < half)
 
 
 def main(data: Path) -> None:
@@ -51,9 +51,8 @@ def main(data: Path) -> None:
         started = time.perf_counter()
         degrees = np.concatenate([errors(scene, rotations, rng) for scene in scenes])
         seconds = (time.perf_counter() - started) / len(degrees)
-        print(
-            f"{name}: {(degrees < 3).sum()} of {len(degrees)} within 3°, worst {degrees.max():.2f}°, {seconds:.2f} s each"
-        )
+        within = f"{(degrees < 3).sum()} of {len(degrees)} within 3°"
+        print(f"{name}: {within}, worst {degrees.max():.2f}°, {seconds:.2f} s each")
 
 
 if __name__ == "__main__":

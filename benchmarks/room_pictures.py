@@ -22,7 +22,7 @@ def walk(centre: Floats, radius: float, count: int, rng: np.random.Generator) ->
     for angle in np.linspace(0, 2 * math.tau, count, endpoint=False):
         second_lap = angle >= math.tau
         reach = radius * (0.7 if second_lap else 1)
-        position = centre + (reach * math.cos(angle), reach * math.sin(angle), 1.3 if second_lap else 1.6)
+        position = centre + np.array([reach * math.cos(angle), reach * math.sin(angle), 1.3 if second_lap else 1.6])
         turn = np.array([math.degrees(angle) + 180, -5 if second_lap else 18, 0]) + rng.normal(0, (8, 4, 2))
         poses.append(Pose(position + rng.normal(0, 0.06, 3), Rotation.from_euler("ZYX", turn, True).as_matrix()))
     return poses

@@ -43,7 +43,7 @@ def test_data():
 
 @pytest.fixture(scope="session")
 def flat(test_data):
-    return load_scene(test_data / "scenes" / "flat.compressed.ply")
+    return load_scene(test_data / "scenes" / "flat.compressed.ply", "+z")
 
 
 @pytest.fixture(scope="session")

@@ -1,15 +1,21 @@
 """Small scenes, files and processes that the tests make for themselves."""
 
 import contextlib
+import json
+import math
 import os
+import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
+from liqnav.cli.main import main
+from liqnav_core.geometry import Pose
 from liqnav_sim.scenes.surfaces import box
 from liqnav_sim.scenes.textures import tiles
 from liqnav_sim.splats.cloud import Splats
@@ -25,6 +31,30 @@ def liqnav(*arguments, **options):
     return subprocess.run([LIQNAV, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
 
 
+def _in_process(capsys, arguments):
+    """Saves the seconds that a new process takes to import everything."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    hook = sys.unraisablehook
+    try:
+        return main([*map(str, arguments), "--json"]), capsys.readouterr()
+    finally:
+        sys.unraisablehook = hook
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def command(capsys, *arguments):
+    status, printed = _in_process(capsys, arguments)
+    assert status == 0, printed.err
+    return json.loads(printed.out)
+
+
+def refusal(capsys, *arguments):
+    status, printed = _in_process(capsys, arguments)
+    assert (status, printed.out) == (2, "")
+    return printed.err.splitlines()[-1]
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -35,6 +65,13 @@ def wait_until(condition, seconds=60):
 
 def psnr(first, second):
     return 10 * np.log10(255**2 / max(np.mean((first.astype(float) - second) ** 2), 1e-9))
+
+
+def reference_views(test_data, scene):
+    for view in json.loads((test_data / "views/views.json").read_text()):
+        if scene in view["scene"]:
+            pose = Pose.level(view["pose"][:3], math.radians(view["pose"][3]))
+            yield pose, cv2.imread(str(test_data / view["image"]))[..., ::-1]
 
 
 def block(base, size, spacing=0.1):

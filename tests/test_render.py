@@ -1,12 +1,10 @@
-import json
 import math
 
-import cv2
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from helpers import block, psnr, random_splats
+from helpers import block, psnr, random_splats, reference_views
 from liqnav_core.camera import POLICY_CAMERA, Camera
 from liqnav_core.geometry import Pose
 from liqnav_sim.render.cpu import CpuRenderer, SplatObject, instruction_sets
@@ -19,13 +17,6 @@ from liqnav_sim.splats.ply import read_ply
 
 def random_rotation(rng):
     return Rotation.from_rotvec(rng.normal(0, 1.5, 3)).as_matrix()
-
-
-def reference_views(test_data, scene):
-    for view in json.loads((test_data / "views/views.json").read_text()):
-        if scene in view["scene"]:
-            pose = Pose.level(view["pose"][:3], math.radians(view["pose"][3]))
-            yield pose, cv2.imread(str(test_data / view["image"]))[..., ::-1]
 
 
 @pytest.mark.parametrize("instruction_set", instruction_sets())

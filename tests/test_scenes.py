@@ -98,4 +98,4 @@ def test_courses_in_the_real_flat_stay_indoors_and_away_from_its_gaussians(flat)
 )
 def test_a_scene_with_no_room_is_refused_by_name(tmp_path, splats):
     with pytest.raises(InputError, match=r"tight\.ply: the scene has no room to fly"):
-        World(sim_settings(scene=str(write_ply(tmp_path / "tight.ply", splats))))
+        World(sim_settings(scene=str(write_ply(tmp_path / "tight.ply", splats)), up="+z"))

@@ -15,6 +15,8 @@
   <exec_depend>liqnav_msgs</exec_depend>
   <exec_depend>liqnav_policy</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>

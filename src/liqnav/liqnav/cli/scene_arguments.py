@@ -94,7 +94,7 @@ def _capture_options(parser: argparse.ArgumentParser) -> None:
         "--steps", type=whole_number(10, 1_000_000), metavar="N", help="of training (default 100 a photo, 2000 or more)"
     )
     add("--gaussians", type=whole_number(1000, 5_000_000), metavar="N", help="the most (default: from the photos)")
-    add("--sh-degree", type=whole_number(0, 3), default=1, metavar="D", help="of view-dependent colour (default 1)")
+    add("--sh-degree", type=whole_number(0, 3), metavar="D", help="default 1, or 0 where few photos overlap")
     add("--size", type=whole_number(128, 4096), default=1024, metavar="PX", help="pictures' longer side (default 1024)")
     add("--frames", type=whole_number(8, 1000), default=120, metavar="N", help="taken from a video (default 120)")
     add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default auto: cuda if it works")

@@ -1,4 +1,4 @@
-"""A distant, blurred copy of what the photos show in each direction. It fills what they missed, which would be black."""
+"""A distant, blurred copy of what the photos show in each direction, so that what they missed is not black."""
 
 import math
 

@@ -89,13 +89,13 @@ def copy_photos(source: Path, folder: Path, longest: int) -> list[Photo]:
             exif = image.getexif()
             millimetres = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
             name, size = save_working_copy(ImageOps.exif_transpose(image), number, folder, longest)
-            known = isinstance(millimetres, int) and millimetres > 0
+            diagonals = millimetres / FULL_FRAME_DIAGONAL if isinstance(millimetres, int) else 0
             photos.append(
                 Photo(
                     source=os.fsencode(path.relative_to(source)).decode(errors="replace"),
                     name=name,
                     lens=ascii((exif.get(ExifTags.Base.Model), millimetres)),
-                    focal=math.hypot(*size) * millimetres / FULL_FRAME_DIAGONAL if known else None,
+                    focal=math.hypot(*size) * diagonals if diagonals > 0 else None,
                     fix=_fix(exif.get_ifd(ExifTags.IFD.GPSInfo)),
                 )
             )

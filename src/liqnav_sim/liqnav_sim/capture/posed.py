@@ -54,7 +54,7 @@ def _read_colmap(folder: Path) -> pycolmap.Reconstruction:
 def copy_posed(source: Path, poses: Path, folder: Path, longest: int) -> tuple[list[Photo], pycolmap.Reconstruction]:
     """Working copies, and the model with its images renamed to them. Its cameras keep their own sizes."""
     model, files = read_poses(source, poses)
-    photos = []
+    photos: list[Photo] = []
     with progress_bar("reading photos", len(files), "photo") as bar:
         for number, file in files.items():
             image = model.image(number)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -19,16 +19,19 @@ SHEET_WIDTH, SHEET_ROWS = 640, 6
 class Prediction:
     view: View
     plain: Pixels
-
-    @property
-    def exposed(self) -> Pixels:
-        """As the photo's own exposure would show it."""
-        return np.clip(self.plain * self.view.gain, 0, 255).round().astype(np.uint8)
+    exposed: Pixels  # as the photo's own exposure would show it
 
 
 def predictions(splats: Splats, views: Sequence[View], threads: int | None = None) -> list[Prediction]:
-    renderer = CpuRenderer(splats, threads)
-    return [Prediction(view, renderer.render(view.camera, view.pose).rgb) for view in views]
+    # A dimmed copy keeps the highlights that a darker photo shows, and that the plain picture clips.
+    dimming = min(1.0, *(float(view.gain.min()) for view in views))
+    dimmed = replace(splats, colours=dimming * splats.colours, sh_rest=dimming * splats.sh_rest)
+    plain, dim = CpuRenderer(splats, threads), CpuRenderer(dimmed, threads)
+    predicted = []
+    for view in views:
+        exposed = (dim.render(view.camera, view.pose).rgb * (view.gain / dimming)).clip(0, 255).round()
+        predicted.append(Prediction(view, plain.render(view.camera, view.pose).rgb, exposed.astype(np.uint8)))
+    return predicted
 
 
 def psnr(picture: Pixels, photo: Pixels) -> float:

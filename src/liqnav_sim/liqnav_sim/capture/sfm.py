@@ -19,7 +19,8 @@ from liqnav_sim.capture.photos import ADVICE, MIN_PHOTOS, Photo
 from liqnav_sim.capture.survey import pose_of, resized
 from liqnav_sim.scenes.level import upright_rotation
 
-FEATURES = 3000  # a photo; matching time grows with their square
+# Matching time grows with the square of a photo's features, so only a small set can afford many.
+FEATURES_IN_ALL, FEATURES_A_PHOTO = 220_000, (3000, 12_000)
 FAINTEST_FEATURE = 0.002  # a third of COLMAP's default, for plain walls
 USUAL_FOCAL = 0.8  # of the longer side, as on a phone
 MIN_PLACED_SHARE = 0.3
@@ -32,6 +33,7 @@ MAPPING = {
     "ba_global_points_ratio": 1.3,
     "ba_global_function_tolerance": 1e-6,
     "ba_local_function_tolerance": 1e-4,
+    "triangulation": {"ignore_two_view_tracks": False},  # they are all there is at the edge of a survey
 }
 
 LensGuess = Callable[[Photo, tuple[int, int]], pycolmap.Camera]
@@ -115,7 +117,8 @@ def _match(photos: Sequence[Photo], images: Path, scratch: Path, guess: LensGues
 
 
 def _find_features(photos: Sequence[Photo], images: Path, database: Path, guess: LensGuess, threads: int) -> None:
-    options = {"num_threads": threads, "sift": {"max_num_features": FEATURES, "peak_threshold": FAINTEST_FEATURE}}
+    features = int(np.clip(FEATURES_IN_ALL // len(photos), *FEATURES_A_PHOTO))
+    options = {"num_threads": threads, "sift": {"max_num_features": features, "peak_threshold": FAINTEST_FEATURE}}
     lenses = {}
     for photo in photos:
         with Image.open(images / photo.name) as image:

@@ -34,7 +34,8 @@ def stereo_depths(survey: Survey, threads: int) -> list[tuple[View, Floats]]:
     with ThreadPoolExecutor(threads) as pool, progress_bar("stereo", len(views), "photo") as bar:
         for start in range(0, len(views), threads):  # in batches, so that Ctrl-C waits for one only
             batch = slice(start, start + threads)
-            swept |= zip(views[batch], pool.map(_sweep, views[batch], partners[batch], [survey.points] * threads))
+            depths = pool.map(_sweep, views[batch], partners[batch], [survey.points] * threads)
+            swept |= zip(views[batch], depths, strict=True)
             bar.update(len(views[batch]))
     return [(view, _confirmed(view, others, swept)) for view, others in zip(views, partners, strict=True)]
 

@@ -18,6 +18,7 @@ from liqnav_sim.capture.colmap import pycolmap
 
 HOLD_OUT_EVERY = 8
 STANDARD_DEPTH = 4.0
+AMPLE_PHOTOS = 8
 WIDEST_TANGENT = 1.2  # fisheyes are cut down to 100°
 
 
@@ -62,12 +63,23 @@ class Survey:
 
     @functools.cached_property
     def held_out(self) -> list[View]:
-        """The first of every eight, as splat benchmarks take them. They are placed with the rest, and never trained on."""
+        """The first of every eight, as splat benchmarks take them: placed with the rest, and never trained on."""
         return list(self.views[::HOLD_OUT_EVERY])
 
     @functools.cached_property
     def training(self) -> list[View]:
         return [view for view in self.views if view not in self.held_out]
+
+    @functools.cached_property
+    def is_sparse(self) -> bool:
+        """Whether the typical point is in the frame of only a few training photos."""
+        points = self.points[:: 1 + len(self.points) // 2000]
+        frames = np.zeros(len(points))
+        for view in self.training:
+            local = view.pose.to_local(points)
+            pixels = view.camera.project(local)
+            frames += (local[:, 0] > 0) & ((pixels >= 0) & (pixels < view.planes.shape[:0:-1])).all(1)
+        return bool(np.median(frames) < AMPLE_PHOTOS)
 
     def middle_and_unit(self) -> tuple[Floats, float]:
         """The origin and unit in which the photos' points lie about 4 away, as training's rates expect."""
@@ -127,7 +139,8 @@ class _Lens:
         self._map = (sources(pixels.reshape(-1, 2), zoom).reshape(pixels.shape) - 0.5).astype(np.float32)
 
     def straightened(self, rgb: Pixels) -> Pixels:
-        return cv2.remap(rgb, self._map[..., 0], self._map[..., 1], cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        x, y = self._map[..., 0], self._map[..., 1]
+        return np.asarray(cv2.remap(rgb, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE), np.uint8)
 
 
 def _inside(pixels: Floats, width: int, height: int) -> bool:

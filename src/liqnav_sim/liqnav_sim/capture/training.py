@@ -30,7 +30,10 @@ SHRINKING = ((0.15, 4), (0.55, 2))  # until which share of training the photos a
 SMALLEST_SIDE = 128
 GROWING, REFINING = 0.65, 0.8  # shares of training
 MEAN_RATES = (4e-3, 1e-4)
-RATES = dict(s=0.01, q=0.003, o=0.05, c=0.004, r=0.0005, po=0.02, d=0.0, e=0.1)
+SCALE_RATE, TURN_RATE, OPACITY_RATE, COLOUR_RATE, REST_RATE = 0.01, 0.003, 0.05, 0.004, 0.0005
+OPACITY_PENALTY = 0.02
+# Few photos can be matched by Gaussians at wrong depths, unless each must do without the others. With many, this blurs.
+SPARSE_DROPOUT, DROPOUT_FADES_OVER = 0.5, 0.1
 
 
 class Plan(Settings):
@@ -40,12 +43,14 @@ class Plan(Settings):
     seed: int
 
     @classmethod
-    def suiting(cls, survey: Survey, steps: int | None, gaussians: int | None, sh_degree: int, seed: int) -> "Plan":
+    def suiting(
+        cls, survey: Survey, steps: int | None, gaussians: int | None, sh_degree: int | None, seed: int
+    ) -> "Plan":
         pixels = sum(view.planes[0].size for view in survey.training)
         return cls(
             steps=steps or max(FEWEST_STEPS, STEPS_PER_PHOTO * len(survey.views)),
             gaussians=gaussians or int(np.clip(pixels // PIXELS_PER_GAUSSIAN, 20_000, MOST_GAUSSIANS)),
-            sh_degree=sh_degree,
+            sh_degree=int(not survey.is_sparse) if sh_degree is None else sh_degree,
             seed=seed,
         )
 
@@ -58,6 +63,7 @@ def train(survey: Survey, plan: Plan, fitter: Fitter, checkpoint: Path, threads:
         seeds = seed_splats(survey, plan.sh_degree, plan.gaussians // 2, np.random.default_rng(plan.seed), threads)
         step, gaussians = 0, Gaussians.from_splats(seeds)
     laps = math.ceil(SHORTEST_ROUND / len(survey.training))
+    dropout = SPARSE_DROPOUT if survey.is_sparse else 0.0
     shrunk = functools.cache(View.shrunk)
     saved_at = time.monotonic()
     with progress_bar(f"training on {fitter.name}", plan.steps, "step", step) as bar:
@@ -69,17 +75,9 @@ def train(survey: Survey, plan: Plan, fitter: Fitter, checkpoint: Path, threads:
                 view, done = survey.training[index], step / plan.steps
                 factor = _shrinking(view, done)
                 view = shrunk(view, factor) if factor > 1 else view
-                # A background that keeps changing can be hidden only by surfaces that are opaque.
-                losses.append(
-                    fitter.learn(
-                        Lesson(
-                            view,
-                            rng.random(3),
-                            rng.random(len(gaussians), np.float32) - RATES["d"] * min(1, (1 - done) / RATES["e"]),
-                            *_rates(gaussians, done, factor),
-                        )
-                    )
-                )
+                background = rng.random(3)  # one that keeps changing can be hidden only by opaque surfaces
+                lots = rng.random(len(gaussians), np.float32) - dropout * min(1, (1 - done) / DROPOUT_FADES_OVER)
+                losses.append(fitter.learn(Lesson(view, background, lots, *_rates(gaussians, done, factor))))
                 step += 1
                 bar.update()
             gaussians = fitter.unload()
@@ -102,10 +100,10 @@ def _rates(gaussians: Gaussians, done: float, shrinking: int) -> tuple[Floats, F
     rates, penalties = np.zeros((2, gaussians.rows.shape[1]), np.float32)
     settling = min(1, 0.1 + 0.9 * (1 - done) / (1 - REFINING))
     rates[columns.MEAN] = MEAN_RATES[0] * (MEAN_RATES[1] / MEAN_RATES[0]) ** done
-    rates[columns.LOG_SCALE], rates[columns.QUATERNION] = RATES["s"] * settling, RATES["q"] * settling
-    rates[columns.LOGIT_OPACITY], rates[columns.COLOUR] = RATES["o"] * settling, RATES["c"] * settling
-    rates[columns.REST] = RATES["r"] * settling
-    penalties[columns.LOGIT_OPACITY] = RATES["po"] * (done < REFINING) / shrinking**2
+    rates[columns.LOG_SCALE], rates[columns.QUATERNION] = SCALE_RATE * settling, TURN_RATE * settling
+    rates[columns.LOGIT_OPACITY], rates[columns.COLOUR] = OPACITY_RATE * settling, COLOUR_RATE * settling
+    rates[columns.REST] = REST_RATE * settling
+    penalties[columns.LOGIT_OPACITY] = OPACITY_PENALTY * (done < REFINING) / shrinking**2
     return rates, penalties
 
 

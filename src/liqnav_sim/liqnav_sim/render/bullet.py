@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
@@ -40,14 +41,14 @@ class BulletRenderer:
         square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
         corners = np.column_stack([(square - 0.5) * FLOOR_SIDE, np.full(4, floor)])
         chequers = np.array(FLOOR_COLOURS)[np.indices((FLOOR_SIDE, FLOOR_SIDE)).sum(0) % 2]
-        self._add_tiles(corners[None], square[None], chequers)
+        self._floor = self._add_tiles(corners[None], square[None], chequers)
         for obstacle in obstacles:
             self._add_splats(obstacle)
 
     def render(self, camera: Camera, pose: Pose, objects: Sequence[SplatObject] = ()) -> Frame:
         self._place(objects)
         forward, _, up = pose.rotation.T
-        _, _, rgba, buffer, _ = self._bullet.getCameraImage(
+        _, _, rgba, buffer, bodies = self._bullet.getCameraImage(
             camera.width,
             camera.height,
             self._bullet.computeViewMatrix(pose.position, pose.position + forward, up),
@@ -55,7 +56,6 @@ class BulletRenderer:
             lightAmbientCoeff=1,  # the colours have their lighting in them
             lightDiffuseCoeff=0,
             lightSpecularCoeff=0,
-            flags=self._bullet.ER_NO_SEGMENTATION_MASK,
             renderer=self._bullet.ER_TINY_RENDERER,
             physicsClientId=self._client,
         )
@@ -64,7 +64,8 @@ class BulletRenderer:
             buffer < 1 - 1e-6, FAR_PLANE * NEAR_PLANE / (FAR_PLANE - (FAR_PLANE - NEAR_PLANE) * buffer), np.inf
         )
         rgb = np.asarray(rgba, np.uint8).reshape(camera.height, camera.width, 4)[..., :3]
-        return Frame(np.ascontiguousarray(rgb), depth.astype(np.float32))
+        rows, columns = _widened(np.reshape(bodies, depth.shape) > self._floor, depth)
+        return Frame(rgb[rows, columns], depth[rows, columns].astype(np.float32))
 
     def render_batch(self, camera: Camera, poses: Sequence[Pose], objects: Sequence[SplatObject] = ()) -> list[Frame]:
         return [self.render(camera, pose, objects) for pose in poses]
@@ -113,6 +114,18 @@ class BulletRenderer:
                 body, -1, textureUniqueId=bullet.loadTexture(str(file), client), physicsClientId=client
             )
         return body
+
+
+def _widened(is_object: NDArray[np.bool_], depth: Floats) -> NDArray[np.intp]:
+    """[2, H, W]: the pixel that each one shows. Objects grow by one, as the splat camera's blur makes them."""
+    sources = np.indices(depth.shape)
+    nearest, sources_around = depth.copy(), np.pad(sources, ((0, 0), (1, 1), (1, 1)))
+    around = np.pad(np.where(is_object, depth, np.inf), 1, constant_values=np.inf)
+    for row, column in np.ndindex(3, 3):
+        window = np.s_[..., row : row + depth.shape[0], column : column + depth.shape[1]]
+        covered = ~is_object & (around[window] < nearest)
+        nearest[covered], sources[:, covered] = around[window][covered], sources_around[window][:, covered]
+    return sources
 
 
 def _projection(camera: Camera) -> Floats:

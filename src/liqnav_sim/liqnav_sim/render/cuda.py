@@ -1,4 +1,4 @@
-"""The renderer on an NVIDIA GPU, through gsplat. Its depth is the mean over what is seen, where the CPU's is the median."""
+"""The renderer on an NVIDIA GPU, through gsplat. Its depth is the mean of what is seen; the CPU's is the median."""
 
 import contextlib
 import functools
@@ -75,7 +75,7 @@ class CudaRenderer:
         *shapes, harmonics = zip(self._scene, *map(_uploaded, placed), strict=True)
         most = max(part.shape[1] for part in harmonics)
         padded = [torch.nn.functional.pad(part, (0, 0, 0, most - part.shape[1])) for part in harmonics]
-        return [torch.cat(parts) for parts in (*shapes, padded)]
+        return [torch.cat(list(parts)) for parts in (*shapes, padded)]
 
 
 def _uploaded(splats: Splats) -> list[Tensor]:

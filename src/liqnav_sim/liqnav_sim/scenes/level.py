@@ -66,7 +66,7 @@ def upright_rotation(up: Floats) -> Floats:
 
 def find_level(splats: Splats, near: Floats | None = None, seen_from: Floats | None = None) -> Level | None:
     """None if there is no floor. `near` is roughly up, and `seen_from` is a point known to be above the ground."""
-    opaque = np.flatnonzero(splats.opacities >= min(0.3, np.median(splats.opacities)))
+    opaque = np.flatnonzero(splats.opacities >= min(0.3, float(np.median(splats.opacities))))
     rows = np.random.default_rng(0).choice(opaque, min(SAMPLES, len(opaque)), replace=False)
     points = splats.means[rows].astype(float)
     middle, radius = _middle_and_radius(points)
@@ -81,11 +81,11 @@ def find_level(splats: Splats, near: Floats | None = None, seen_from: Floats | N
         return None
     opposite = _opposite_layer(surface, axis, height)
     if near is not None:
-        vote = axis @ near
+        vote = float(axis @ near)
     elif opposite is not None:
         vote = _indoor_vote(surface, axis, *sorted((height, opposite)))
     elif seen_from is not None:
-        vote = (seen_from - middle) @ axis / radius - height
+        vote = float((seen_from - middle) @ axis) / radius - height
     else:
         vote = _outdoor_vote(surface, axis, height)
     sign = 1 if vote >= 0 else -1

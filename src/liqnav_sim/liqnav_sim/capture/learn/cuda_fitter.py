@@ -25,7 +25,9 @@ class CudaFitter:
         # A fourth channel of zeros changes nothing, and its slope is how much of the picture each Gaussian colours.
         probe = torch.zeros_like(rows[:, :1], requires_grad=True)
         colours = torch.cat([colours_of(rows, tensor(view.pose.position)), probe], 1)
-        drawn, cover, details = rasterised(shapes_of(rows), colours, view.camera, [view.pose], absgrad=True)
+        *shapes, opacities = shapes_of(rows)
+        shapes.append(opacities * tensor(lesson.lots >= 0))
+        drawn, cover, details = rasterised(shapes, colours, view.camera, [view.pose], absgrad=True)
         picture = (drawn[0, ..., :3] + (1 - cover[0]) * tensor(lesson.background)).permute(2, 0, 1)
         loss = photo_loss(picture, tensor(view.planes) / tensor(255 * view.gain[:, None, None]))
         (loss + drawn[..., 3].sum()).backward()
