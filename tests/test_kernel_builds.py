@@ -4,7 +4,7 @@ import os
 import platform
 import shutil
 import subprocess
-from dataclasses import replace
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from liqnav_sim.render.packing import PackedSplats
 from liqnav_sim.render.reference import render_reference
 
 DRIVER = [f"-I{recipe.SOURCES}", str(Path(__file__).with_name("kernel_driver.c"))]
+SANITISERS = "-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 
 
 def draw(command, splats, camera):
@@ -27,12 +28,12 @@ def draw(command, splats, camera):
     parts = (
         lens,
         cpu._seen_from(Pose(), cpu.SplatObject(packed, Pose())),
+        np.int64(len(packed.sh_rest)).tobytes(),
         packed.chunks,
-        packed.bounds,
+        packed.branches,
         packed.sh_rest,
     )
-    environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
-    done = subprocess.run(command, input=b"".join(map(bytes, parts)), capture_output=True, env=environment, timeout=120)
+    done = subprocess.run(command, input=b"".join(map(bytes, parts)), capture_output=True, timeout=120)
     assert done.returncode == 0, done.stderr.decode()
     name, pixels = done.stdout.split(b"\n", 1)
     return name.decode(), np.frombuffer(pixels, np.uint8).reshape(camera.height, camera.width, 3)
@@ -52,21 +53,20 @@ def test_other_cpus_choose_a_build_they_can_run_and_match_the_reference(tmp_path
             f"needs {compiler} and qemu-user on {platform.machine()}"
         )
     recipe.build_kernel(tmp_path / "driver", compiler, ["-static", *DRIVER])
-    splats, camera = random_splats(np.random.default_rng(0), degree=3), Camera.centred(131, 75, 90)
+    splats, camera = random_splats(np.random.default_rng(0), 1500, degree=3), Camera.centred(131, 75, 90)
     name, picture = draw([*emulator, tmp_path / "driver"], splats, camera)
     assert name == expected
     assert np.abs(picture.astype(int) - render_reference(splats, camera, Pose()).rgb).max() <= 2
 
 
 def test_degenerate_gaussians_and_odd_sizes_pass_the_sanitisers(tmp_path):
-    compiler = "cc -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
-    recipe.build_kernel(tmp_path / "driver", compiler, DRIVER)
-    rng = np.random.default_rng(0)
-    for width, height in [(1, 1), (3, 145), (257, 2), (515, 291)]:
-        splats = random_splats(rng, 3000, degree=2)
-        extremes = rng.choice(np.float32([0, 1e-30, 1, 1, 1, 1, 1e4, 1e8]), (2, 3000, 3))
-        splats = replace(splats, scales=splats.scales * extremes[0], means=splats.means * extremes[1])
-        assert draw([tmp_path / "driver"], splats, Camera.centred(width, height, 200))[1].any()
+    recipe.build_kernel(tmp_path / "_kernel.so", f"cc {SANITISERS}")
+    runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
+    command = [sys.executable, Path(__file__).with_name("sanitised_kernel.py"), tmp_path]
+    environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0", "LD_PRELOAD": f"{runtime} libstdc++.so.6"}
+    done = subprocess.run(command, capture_output=True, env=environment, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.split() == cpu.instruction_sets()
 
 
 def test_a_missing_compiler_says_what_to_install(tmp_path):

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -91,3 +92,42 @@ def test_nothing_in_view_is_black_and_infinitely_far(splats):
     frame = CpuRenderer(splats).render(POLICY_CAMERA, Pose())
     assert not frame.rgb.any()
     assert np.isposinf(frame.depth).all()
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_a_batch_gives_the_pictures_that_single_calls_do(threads):
+    rng = np.random.default_rng(0)
+    renderer, camera = CpuRenderer(random_splats(rng, 3000, degree=1), threads), Camera.centred(300, 150, 120)
+    objects = [SplatObject(PackedSplats(target_splats((1, 0, 0))), Pose.level((1, 0, 0)))]
+    poses = [Pose.level(rng.normal(0, 0.2, 3), yaw) for yaw in (-0.3, 0, 0.4)]
+    for frame, pose in zip(renderer.render_batch(camera, poses, objects), poses, strict=True):
+        single = renderer.render(camera, pose, objects)
+        np.testing.assert_array_equal(frame.rgb, single.rgb)
+        np.testing.assert_array_equal(frame.depth, single.depth)
+    assert renderer.render_batch(camera, []) == []
+
+
+@pytest.mark.parametrize("count", [1, 64, 65, 1024, 1025, 16385, 40_000])
+@pytest.mark.parametrize("layout", ["random", "sorted", "one point"])
+def test_packing_keeps_each_gaussian_once_with_its_covariance_inside_its_boxes(count, layout):
+    splats = random_splats(np.random.default_rng(count), count)
+    means = {"random": splats.means, "sorted": np.sort(splats.means, 0), "one point": 0 * splats.means}[layout]
+    numbers = np.arange(count, dtype=np.float32)[:, None].repeat(3, 1)
+    splats = replace(splats, means=means, colours=numbers, opacities=splats.opacities.clip(0.01, 1))
+    packed = PackedSplats(splats)
+    fields = packed.chunks.swapaxes(1, 2).reshape(-1, 13)[:count]
+    rows = fields[:, -1].astype(int)
+    np.testing.assert_array_equal(np.sort(rows), np.arange(count))
+    factors, axes = np.zeros((count, 3, 3)), splats.axes()[rows]
+    factors[(slice(None), *np.tril_indices(3))] = fields[:, 3:9]
+    np.testing.assert_allclose(factors @ factors.swapaxes(1, 2), axes @ axes.swapaxes(1, 2), rtol=1e-4, atol=1e-6)
+
+    def means_under(branch):
+        found = []
+        for box in packed.branches[branch].T:
+            if child := int(box.view(np.int32)[7]):
+                found.append(means_under(child) if child > 0 else packed.chunks[~child, :3].T)
+                assert (np.abs(found[-1] - box[:3]) <= box[3:6] + 1e-5).all()
+        return np.concatenate(found)
+
+    assert len(means_under(0)) == 64 * packed.chunk_count

@@ -33,7 +33,8 @@ def kernel() -> ctypes.CDLL:
     library.splat_instruction_set.restype = ctypes.c_char_p
     library.splat_renderer_new.restype = library.splat_fitter_new.restype = pointer
     library.splat_renderer_free.argtypes = library.splat_fitter_free.argtypes = [pointer]
-    library.splat_render.argtypes = [pointer, pointer, integer, pointer, pointer, pointer]
+    library.splat_render.argtypes = [pointer, integer, pointer, integer, pointer, pointer, pointer]
+    library.splat_pack.argtypes = [pointer, pointer, integer, pointer, pointer]
     library.splat_fit.argtypes = [pointer, integer, pointer]
     return library
 

@@ -40,9 +40,9 @@ class SplatObject:
 class _Cloud(ctypes.Structure):
     _fields_ = (
         ("chunks", ctypes.c_void_p),
-        ("bounds", ctypes.c_void_p),
+        ("branches", ctypes.c_void_p),
         ("sh_rest", ctypes.c_void_p),
-        ("chunk_count", ctypes.c_int32),
+        ("branch_count", ctypes.c_int32),
         ("rest_count", ctypes.c_int32),
         ("view", ctypes.c_float * 9),
         ("eye", ctypes.c_float * 3),
@@ -66,20 +66,24 @@ class CpuRenderer:
         self._lock = threading.Lock()  # the kernel's scratch memory serves one picture at a time
 
     def render(self, camera: Camera, pose: Pose, objects: Sequence[SplatObject] = ()) -> Frame:
-        clouds = (_Cloud * (1 + len(objects)))(*(_seen_from(pose, item) for item in (self._scene, *objects)))
-        lens = KernelCamera.of(camera)
-        rgb = np.empty((camera.height, camera.width, 3), np.uint8)
-        depth = np.empty((camera.height, camera.width), np.float32)
+        return self.render_batch(camera, [pose], objects)[0]
+
+    def render_batch(self, camera: Camera, poses: Sequence[Pose], objects: Sequence[SplatObject] = ()) -> list[Frame]:
+        """Threads take whole pictures here, which wastes less than sharing each one."""
+        if not poses:
+            return []
+        items = (self._scene, *objects)
+        clouds = (_Cloud * (len(poses) * len(items)))(*(_seen_from(pose, item) for pose in poses for item in items))
+        lens = ctypes.byref(KernelCamera.of(camera))
+        rgb = np.empty((len(poses), camera.height, camera.width, 3), np.uint8)
+        depth = np.empty(rgb.shape[:3], np.float32)
         with self._lock:
             drawn = kernel().splat_render(
-                self._handle, clouds, len(clouds), ctypes.byref(lens), rgb.ctypes.data, depth.ctypes.data
+                self._handle, len(poses), clouds, len(items), lens, rgb.ctypes.data, depth.ctypes.data
             )
         if not drawn:
             raise MemoryError("no memory to render this picture")
-        return Frame(rgb, depth)
-
-    def render_batch(self, camera: Camera, poses: Sequence[Pose], objects: Sequence[SplatObject] = ()) -> list[Frame]:
-        return [self.render(camera, pose, objects) for pose in poses]
+        return list(map(Frame, rgb, depth))
 
 
 def _seen_from(pose: Pose, item: SplatObject) -> _Cloud:
@@ -87,9 +91,9 @@ def _seen_from(pose: Pose, item: SplatObject) -> _Cloud:
     packed = item.splats
     return _Cloud(
         packed.chunks.ctypes.data,
-        packed.bounds.ctypes.data,
+        packed.branches.ctypes.data,
         packed.sh_rest.ctypes.data,
-        packed.chunk_count,
+        len(packed.branches),
         packed.sh_rest.shape[1],
         tuple((OPTICAL_FROM_FLU @ pose.rotation.T @ item.pose.rotation).ravel()),
         tuple(item.pose.to_local(pose.position)),

@@ -25,10 +25,16 @@ typedef struct {
     bool backward;
 } Job;
 
-static inline size_t row_length(const Step *step) { return sizeof(Gaussian) / sizeof(float) + 3 * (size_t)step->rest_count; }
-static inline Gaussian *row_of(float *rows, const Step *step, size_t row) { return (Gaussian *)(rows + row * row_length(step)); }
+static inline size_t row_length(const Step *step) {
+    return sizeof(Gaussian) / sizeof(float) + 3 * (size_t)step->rest_count;
+}
+static inline Gaussian *row_of(float *rows, const Step *step, size_t row) {
+    return (Gaussian *)(rows + row * row_length(step));
+}
 static inline int tile_columns(const Step *step) { return divide_up(step->camera.size[0], TILE_WIDTH); }
-static inline int tile_count(const Step *step) { return tile_columns(step) * divide_up(step->camera.size[1], FIT_TILE_HEIGHT); }
+static inline int tile_count(const Step *step) {
+    return tile_columns(step) * divide_up(step->camera.size[1], FIT_TILE_HEIGHT);
+}
 
 #define FOR_EACH_TILE(tile, seen, step)                                                                            \
     for (int y = (seen)->pixels[1][0] / FIT_TILE_HEIGHT; y <= (seen)->pixels[1][1] / FIT_TILE_HEIGHT; y++)         \
@@ -52,7 +58,8 @@ static void project_task(void *context, int index, int worker) {
 static bool project_all(Fitter *fitter, Step *step) {
     int tasks = divide_up(step->count, GAUSSIANS_PER_TASK);
     Buffer *buffers = fitter->buffers;
-    if (!reserve(&buffers[SEEN], (size_t)step->count * sizeof(Seen)) || !reserve(&buffers[SPARE], (size_t)tasks * sizeof(int)))
+    if (!reserve(&buffers[SEEN], (size_t)step->count * sizeof(Seen)) ||
+        !reserve(&buffers[SPARE], (size_t)tasks * sizeof(int)))
         return false;
     Job job = {fitter, step, buffers[SPARE].items, false};
     share_out(fitter->threads, tasks, project_task, &job);
@@ -106,18 +113,19 @@ static void tile_task(void *context, int index, int worker) {
     const Seen *all_seen = buffers[SEEN].items;
     float(*slots)[SUMS] = buffers[SLOTS].items;
     int x = index % tile_columns(step) * TILE_WIDTH, y = index / tile_columns(step) * FIT_TILE_HEIGHT;
-    Tile tile = {{x, y}, {smaller(TILE_WIDTH, step->camera.size[0] - x), smaller(FIT_TILE_HEIGHT, step->camera.size[1] - y)}};
+    Tile tile = {{x, y},
+                 {smaller(TILE_WIDTH, step->camera.size[0] - x), smaller(FIT_TILE_HEIGHT, step->camera.size[1] - y)}};
     Canvas *canvas = job->fitter->canvases[worker];
     clear_canvas(canvas, tile);
     if (job->backward) load_slopes(canvas, step);
     for (size_t i = starts[index]; i < starts[index + 1]; i++) {
-        if (i % ENTRIES_PER_SUMMARY == 0) summarise(canvas);
+        if (i % ENTRIES_PER_SUMMARY == 0) summarise(&canvas->grid);
         if (i + LOOK_AHEAD < starts[index + 1]) __builtin_prefetch(&all_seen[entries[i + LOOK_AHEAD].seen]);
         const Seen *seen = &all_seen[entries[i].seen];
         Footprint f = seen->footprint;
         f.box = (Box){block_of(seen->pixels[0][0], tile, 0), block_of(seen->pixels[0][1], tile, 0),
                       block_of(seen->pixels[1][0], tile, 1), block_of(seen->pixels[1][1], tile, 1)};
-        bool hidden = is_hidden(canvas, f.box);
+        bool hidden = is_hidden(&canvas->grid, f.box);
         if (job->backward && hidden) memset(slots[entries[i].slot], 0, sizeof *slots);
         else if (job->backward) unblend(canvas, &f, slots[entries[i].slot]);
         else if (!hidden) blend(canvas, &f);
@@ -127,7 +135,8 @@ static void tile_task(void *context, int index, int worker) {
 
 static bool forward(Fitter *fitter, Step *step) {
     for (int i = 0; i < fitter->threads; i++)
-        if (!fitter->canvases[i] && !(fitter->canvases[i] = aligned_alloc(_Alignof(Canvas), sizeof(Canvas)))) return false;
+        if (!fitter->canvases[i] && !(fitter->canvases[i] = aligned_alloc(_Alignof(Canvas), sizeof(Canvas))))
+            return false;
     if (!project_all(fitter, step) || !sort_into_tiles(fitter, step)) return false;
     share_out(fitter->threads, tile_count(step), tile_task, &(Job){.fitter = fitter, .step = step});
     return true;
@@ -138,13 +147,15 @@ static void slopes_task(void *context, int index, int worker) {
     const Job *job = context;
     const Step *step = job->step;
     float(*slots)[SUMS] = job->fitter->buffers[SLOTS].items;
-    for (int i = index * GAUSSIANS_PER_TASK; i < smaller((index + 1) * GAUSSIANS_PER_TASK, job->fitter->seen_count); i++) {
+    for (int i = index * GAUSSIANS_PER_TASK; i < smaller((index + 1) * GAUSSIANS_PER_TASK, job->fitter->seen_count);
+         i++) {
         Seen *seen = (Seen *)job->fitter->buffers[SEEN].items + i;
         float sums[SUMS] = {0};
         for (uint32_t slot = seen->first_slot; slot < seen->first_slot + seen->slot_count; slot++)
             for (int k = 0; k < SUMS; k++) sums[k] += slots[slot][k];
         if (!(seen->shown = sums[SUM_WEIGHT] > 0)) continue;
-        find_slopes(row_of(step->rows, step, seen->row), step, &seen->footprint, sums, row_of(step->slopes, step, seen->row));
+        find_slopes(row_of(step->rows, step, seen->row), step, &seen->footprint, sums,
+                    row_of(step->slopes, step, seen->row));
         Tally *tally = &step->tallies[seen->row];
         tally->pull += sqrtf(sums[SUM_ABS_WV] * sums[SUM_ABS_WV] + sums[SUM_ABS_WV + 1] * sums[SUM_ABS_WV + 1]);
         tally->shown += sums[SUM_WEIGHT];
@@ -174,12 +185,13 @@ static void descend_task(void *context, int index, int worker) {
     (void)worker;
     const Job *job = context;
     const Step *step = job->step;
-    for (int i = index * GAUSSIANS_PER_TASK; i < smaller((index + 1) * GAUSSIANS_PER_TASK, job->fitter->seen_count); i++) {
+    for (int i = index * GAUSSIANS_PER_TASK; i < smaller((index + 1) * GAUSSIANS_PER_TASK, job->fitter->seen_count);
+         i++) {
         const Seen *seen = (Seen *)job->fitter->buffers[SEEN].items + i;
         size_t at = seen->row * row_length(step);
         if (seen->shown)
-            adam(row_length(step), step->rows + at, step->first_moments + at, step->second_moments + at, step->slopes + at,
-                 step->rates, step->penalties);
+            adam(row_length(step), step->rows + at, step->first_moments + at, step->second_moments + at,
+                 step->slopes + at, step->rates, step->penalties);
     }
 }
 

@@ -1,4 +1,5 @@
-/* Fitting Gaussians to a photo: the interface that ../../capture/cpu_fitter.py binds. A slope is a derivative of the loss. */
+/* Fitting Gaussians to a photo: the interface that ../../capture/cpu_fitter.py binds.
+   A slope is a derivative of the loss. */
 #pragma once
 
 #include "kernel.h"

@@ -52,7 +52,8 @@ static inline void unblend(Canvas *canvas, const Footprint *f, float sums[SUMS])
 
 static inline size_t pixel_at(const Step *step, Tile tile, int channel, int x, int y) {
     const int32_t *size = step->camera.size;
-    return ((size_t)channel * (size_t)size[1] + (size_t)(tile.origin[1] + y)) * (size_t)size[0] + (size_t)(tile.origin[0] + x);
+    return ((size_t)channel * (size_t)size[1] + (size_t)(tile.origin[1] + y)) * (size_t)size[0] +
+           (size_t)(tile.origin[0] + x);
 }
 
 static inline void copy_run(void *to, const void *from, int pixels) {
@@ -61,7 +62,7 @@ static inline void copy_run(void *to, const void *from, int pixels) {
 }
 
 static void store_picture(const Canvas *canvas, const Step *step) {
-    const Tile tile = canvas->tile;
+    const Tile tile = canvas->grid.tile;
     for (int y = 0; y < tile.size[1]; y += BLOCK_HEIGHT)
         for (int x = 0; x < tile.size[0]; x += BLOCK_WIDTH)
             for (int c = 0; c < 3; c++) {
@@ -74,7 +75,7 @@ static void store_picture(const Canvas *canvas, const Step *step) {
 }
 
 static void load_slopes(Canvas *canvas, const Step *step) {
-    const Tile tile = canvas->tile;
+    const Tile tile = canvas->grid.tile;
     for (int y = 0; y < tile.size[1]; y += BLOCK_HEIGHT)
         for (int x = 0; x < tile.size[0]; x += BLOCK_WIDTH)
             for (int c = 0; c < 3; c++) {

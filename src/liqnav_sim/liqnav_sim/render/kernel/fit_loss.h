@@ -52,7 +52,8 @@ static float compare_span(const Step *step, Span span, float *const slopes[3]) {
         for (int m = 0; m < 4; m++) lines[m][HALF_WINDOW - span.before + i] = sums[m];
     }
     for (int i = 0; i < span.count; i++) {
-        float x = across(lines[0] + i), y = across(lines[1] + i), squares = across(lines[2] + i), xy = across(lines[3] + i);
+        float x = across(lines[0] + i), y = across(lines[1] + i), squares = across(lines[2] + i),
+              xy = across(lines[3] + i);
         float means_top = 2 * x * y + 1e-4f, means_bottom = x * x + y * y + 1e-4f;
         float spreads_top = 2 * (xy - x * y) + 9e-4f, spreads_bottom = squares - x * x - y * y + 9e-4f;
         float per_bottom = 1 / (means_bottom * spreads_bottom), ssim = means_top * spreads_top * per_bottom;

@@ -1,8 +1,8 @@
 /* One trainable Gaussian's footprint, and the way back from the footprint's slopes to its own. */
 #pragma once
 
-#include "canvas.h"
 #include "fit.h"
+#include "fit_sweep.h"
 
 typedef struct {
     float offset[3], depth, opacity, quaternion[4], per_quaternion_length;
@@ -11,7 +11,15 @@ typedef struct {
 } Projection;
 
 /* Sums over a footprint's pixels. w is the slope of ln(alpha), and v is the inverse covariance times the offset. */
-enum { SUM_W, SUM_WV, SUM_WVV = SUM_WV + 2, SUM_ABS_WV = SUM_WVV + 3, SUM_COLOUR = SUM_ABS_WV + 2, SUM_WEIGHT = SUM_COLOUR + 3, SUMS };
+enum {
+    SUM_W,
+    SUM_WV,
+    SUM_WVV = SUM_WV + 2,
+    SUM_ABS_WV = SUM_WVV + 3,
+    SUM_COLOUR = SUM_ABS_WV + 2,
+    SUM_WEIGHT = SUM_COLOUR + 3,
+    SUMS
+};
 
 static inline float dot3(const float a[3], const float b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
@@ -27,13 +35,15 @@ static inline bool project(const Gaussian *g, const Step *step, Projection *p) {
         float tangent = p->tangent[axis] = dot3(step->view[axis], p->offset) * per_depth;
         float low = tangent_at(camera, axis, -JACOBIAN_MARGIN), high = tangent_at(camera, axis, 1 + JACOBIAN_MARGIN);
         float held = tangent < low ? low : tangent > high ? high : tangent;
-        if (fabsf(tangent - held) > 3.4f * longest * per_depth * (1 + fabsf(held)) + 2 / camera->focal[axis]) return false;
+        if (fabsf(tangent - held) > 3.4f * longest * per_depth * (1 + fabsf(held)) + 2 / camera->focal[axis])
+            return false;
         p->clamped[axis] = held != tangent;
         for (int k = 0; k < 3; k++)
             p->jacobian[axis][k] = (step->view[axis][k] - held * step->view[2][k]) * per_depth * camera->focal[axis];
     }
     p->opacity = 1 / (1 + expf(-g->logit_opacity));
-    p->per_quaternion_length = 1 / sqrtf(g->quaternion[0] * g->quaternion[0] + dot3(g->quaternion + 1, g->quaternion + 1));
+    p->per_quaternion_length =
+        1 / sqrtf(g->quaternion[0] * g->quaternion[0] + dot3(g->quaternion + 1, g->quaternion + 1));
     for (int i = 0; i < 4; i++) p->quaternion[i] = g->quaternion[i] * p->per_quaternion_length;
     float w = p->quaternion[0], x = p->quaternion[1], y = p->quaternion[2], z = p->quaternion[3];
     const float directions[3][3] = {{1 - 2 * (y * y + z * z), 2 * (x * y + w * z), 2 * (x * z - w * y)},
@@ -64,7 +74,8 @@ static inline bool find_footprint(const Gaussian *g, const Step *step, Footprint
     }
     float determinant = BLUR_VARIANCE * (spread[0] + spread[1] + BLUR_VARIANCE), variance_y = spread[1] + BLUR_VARIANCE;
     for (int j = 0; j < 3; j++) {
-        float area = p.image_axes[0][j] * p.image_axes[1][(j + 1) % 3] - p.image_axes[0][(j + 1) % 3] * p.image_axes[1][j];
+        float area =
+            p.image_axes[0][j] * p.image_axes[1][(j + 1) % 3] - p.image_axes[0][(j + 1) % 3] * p.image_axes[1][j];
         determinant += area * area;
     }
     f->shear = dot3(p.image_axes[0], p.image_axes[1]) / variance_y;
@@ -85,7 +96,8 @@ static inline void find_slopes(const Gaussian *g, const Step *step, const Footpr
     for (int j = 0; j < 3; j++) {
         float axis_slope[3] = {0};
         for (int axis = 0; axis < 2; axis++) {
-            float image_slope = sums[SUM_WVV + axis] * p.image_axes[0][j] + sums[SUM_WVV + axis + 1] * p.image_axes[1][j];
+            float image_slope =
+                sums[SUM_WVV + axis] * p.image_axes[0][j] + sums[SUM_WVV + axis + 1] * p.image_axes[1][j];
             for (int k = 0; k < 3; k++) {
                 axis_slope[k] += image_slope * p.jacobian[axis][k];
                 jacobian_slope[axis][k] += image_slope * p.axes[j][k];
@@ -93,7 +105,8 @@ static inline void find_slopes(const Gaussian *g, const Step *step, const Footpr
         }
         slope->log_scale[j] = dot3(axis_slope, p.axes[j]);
         for (int k = 0; k < 3; k++)
-            torque[k] += p.axes[j][(k + 1) % 3] * axis_slope[(k + 2) % 3] - p.axes[j][(k + 2) % 3] * axis_slope[(k + 1) % 3];
+            torque[k] +=
+                p.axes[j][(k + 1) % 3] * axis_slope[(k + 2) % 3] - p.axes[j][(k + 2) % 3] * axis_slope[(k + 1) % 3];
     }
     /* A turn by the small angle a adds (0, a / 2) q to the quaternion, so its slope is 2 (0, torque) q. */
     const float *vector = p.quaternion + 1, twice = 2 * p.per_quaternion_length;
@@ -113,5 +126,6 @@ static inline void find_slopes(const Gaussian *g, const Step *step, const Footpr
     }
     slope->logit_opacity = sums[SUM_W] * (1 - p.opacity);
     for (int c = 0; c < 3; c++) slope->colour[c] = f->colour[c] > 0 ? sums[SUM_COLOUR + c] : 0;
-    if (step->rest_count) view_dependent_slopes(slope->colour, g->rest, step->rest_count, p.offset, slope->rest, slope->mean);
+    if (step->rest_count)
+        view_dependent_slopes(slope->colour, g->rest, step->rest_count, p.offset, slope->rest, slope->mean);
 }

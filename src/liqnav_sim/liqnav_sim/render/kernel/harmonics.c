@@ -14,9 +14,21 @@ static inline float basis_along(const float offset[3], float unit[3], float basi
     for (int k = 0; k < 3; k++) unit[k] = offset[k] * per_length;
     float x = unit[0], y = unit[1], z = unit[2], xx = x * x, yy = y * y, zz = z * z;
     const float terms[MAX_REST_COUNT] = {
-        y, z, x,
-        x * y, y * z, 3 * zz - 1, x * z, xx - yy,
-        y * (3 * xx - yy), x * y * z, y * (5 * zz - 1), z * (5 * zz - 3), x * (5 * zz - 1), z * (xx - yy), x * (xx - 3 * yy),
+        y,
+        z,
+        x,
+        x * y,
+        y * z,
+        3 * zz - 1,
+        x * z,
+        xx - yy,
+        y * (3 * xx - yy),
+        x * y * z,
+        y * (5 * zz - 1),
+        z * (5 * zz - 3),
+        x * (5 * zz - 1),
+        z * (xx - yy),
+        x * (xx - 3 * yy),
     };
     for (int k = 0; k < MAX_REST_COUNT; k++) basis[k] = WEIGHTS[k] * terms[k];
     return per_length;

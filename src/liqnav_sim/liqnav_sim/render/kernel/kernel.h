@@ -15,25 +15,33 @@
 #define MAX_ALPHA 0.999f
 #define JACOBIAN_MARGIN 0.15f
 
-/* A pixel that lets less light through is finished: what lies behind is worth half a grey level. */
-#define MIN_LIGHT 0.002f
+#define LN_4 1.38629436f /* exp(-d^2 / 2) = 2^(-d^2 / ln 4) */
 
-/* The layout of ../packing.py. */
-enum { CHUNK_SIZE = 64, BOUNDS_PADDING = 16 };
+/* A pixel that lets less light through is finished: what lies behind is worth one grey level. */
+#define MIN_LIGHT 0.004f
+
+/* Gaussians lie in chunks of neighbours, under a tree of boxes. pack.c builds both, and ../packing.py holds them. */
+enum { CHUNK_SIZE = 64, BRANCHING = 16 };
 
 typedef struct {
     float mean[3][CHUNK_SIZE];
-    float axes[3][3][CHUNK_SIZE]; /* [coordinate][axis], each one standard deviation long */
-    float colour[3][CHUNK_SIZE];
+    float factor[6][CHUNK_SIZE]; /* the covariance's Cholesky factor, row by row */
     float log2_opacity[CHUNK_SIZE];
+    float colour[3][CHUNK_SIZE];
 } Chunk;
+
+typedef struct {
+    float centre[3][BRANCHING], half[3][BRANCHING]; /* of the box around each child's means */
+    float reach[BRANCHING];                         /* of its largest Gaussian */
+    int32_t child[BRANCHING];                       /* a branch's index, ~index for a chunk, or 0 for none */
+} Branch;
 
 /* A scene or an object, with the camera given in its own frame. */
 typedef struct {
     const Chunk *chunks;
-    const float *bounds;  /* [7][padded chunk count]: centre, half-size, reach */
-    const float *sh_rest; /* [Gaussian][rest_count][3] */
-    int32_t chunk_count, rest_count;
+    const Branch *branches; /* the first is the root */
+    const float *sh_rest;   /* [Gaussian][rest_count][3] */
+    int32_t branch_count, rest_count;
     float view[3][3]; /* rows: right, down, ahead */
     float eye[3];
 } Cloud;
@@ -68,10 +76,12 @@ typedef struct {
     size_t bytes;
 } Buffer;
 
+enum { NODES, NODE_HEAP, BRUSHES, FREE_BRUSHES, WAITING, READY, SORT_SPARE, SCRATCH_BUFFERS };
+
 /* One thread's memory, kept between pictures. */
 typedef struct {
-    void *canvas;
-    Buffer chunk_refs, chunk_order, footprints, waiting, ready, sort_spare;
+    void *painter;
+    Buffer buffers[SCRATCH_BUFFERS];
 } Scratch;
 
 /* High half: the bits of a positive depth, which order as integers do. Low half: an index. */
@@ -86,7 +96,7 @@ static inline DepthKey depth_key(float depth, size_t index) {
 static inline int smaller(int a, int b) { return a < b ? a : b; }
 static inline int divide_up(int a, int b) { return (a + b - 1) / b; }
 
-enum { MAX_THREADS = 64, MAX_REST_COUNT = 15 };
+enum { MAX_THREADS = 64, MAX_REST_COUNT = 15, CACHE_LINE = 64 };
 
 /* Runs `count` tasks, each once, on up to `threads` threads. `worker` is below `threads`. */
 typedef void Task(void *context, int index, int worker);
@@ -111,5 +121,14 @@ typedef struct Renderer Renderer;
 EXPORT const char *splat_instruction_set(int rank);
 EXPORT Renderer *splat_renderer_new(int threads, int instruction_set_rank);
 EXPORT void splat_renderer_free(Renderer *renderer);
-EXPORT int splat_render(Renderer *renderer, const Cloud *clouds, int cloud_count, const Camera *camera, uint8_t *rgb,
-                        float *depth);
+/* Draws `count` pictures, one after the other in `rgb` and `depth`. `clouds` is [count][cloud_count]. */
+EXPORT int splat_render(Renderer *renderer, int count, const Cloud *clouds, int cloud_count, const Camera *camera,
+                        uint8_t *rgb, float *depth);
+
+/* The arrays of ../../splats/cloud.py. */
+typedef struct {
+    const float (*means)[3], (*scales)[3], (*quaternions)[4], *opacities, (*colours)[3];
+} Source;
+
+/* Packs the Gaussians in `rows`, and leaves `rows` in their packed order. Zero means out of memory. */
+EXPORT int splat_pack(const Source *source, int32_t *rows, int count, Chunk *chunks, Branch *branches);

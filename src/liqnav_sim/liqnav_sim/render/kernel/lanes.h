@@ -29,6 +29,7 @@ static inline Floats load(const float *from) {
     return values;
 }
 
+static inline void store(float *to, Floats values) { memcpy(to, &values, sizeof values); }
 static inline Floats all(float value) { return value - (Floats){0}; }
 static inline Ints truncated(Floats values) { return __builtin_convertvector(values, Ints); }
 
@@ -63,6 +64,16 @@ static inline Floats where_above(Floats a, Floats b, Floats yes, Floats no) {
 #else
     Ints mask = a > b;
     return (Floats)((mask & (Ints)yes) | (~mask & (Ints)no));
+#endif
+}
+
+static inline Floats kept_where_above(Floats a, Floats b, Floats values) { return where_above(a, b, values, all(0)); }
+
+static inline void store_where_above(Floats *to, Floats a, Floats b, Floats values) {
+#if LANES == 16
+    _mm512_mask_store_ps(to, (__mmask16)bits_above(a, b), values);
+#else
+    *to = where_above(a, b, values, *to);
 #endif
 }
 

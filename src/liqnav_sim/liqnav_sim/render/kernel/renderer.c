@@ -11,9 +11,9 @@ typedef struct {
 } InstructionSet;
 
 typedef struct {
-    Picture picture;
+    Picture first;
     Renderer *renderer;
-    int tile_height, tile_columns;
+    int tile_height, tile_columns, tile_count;
     atomic_bool failed;
 } Job;
 
@@ -50,29 +50,34 @@ Renderer *splat_renderer_new(int threads, int instruction_set_rank) {
 void splat_renderer_free(Renderer *renderer) {
     for (int i = 0; i < renderer->thread_count; i++) {
         Scratch *s = &renderer->scratches[i];
-        Buffer buffers[] = {s->chunk_refs, s->chunk_order, s->footprints, s->waiting, s->ready, s->sort_spare};
-        for (size_t b = 0; b < sizeof buffers / sizeof *buffers; b++) free(buffers[b].items);
-        free(s->canvas);
+        for (int b = 0; b < SCRATCH_BUFFERS; b++) free(s->buffers[b].items);
+        free(s->painter);
     }
     free(renderer);
 }
 
-static void draw_one_tile(void *context, int index, int worker) {
+static void draw_one_tile(void *context, int task, int worker) {
     Job *job = context;
-    const int32_t *size = job->picture.camera->size;
+    Picture picture = job->first;
+    const int32_t *size = picture.camera->size;
+    int index = task % job->tile_count;
+    size_t earlier = (size_t)(task / job->tile_count), earlier_pixels = earlier * (size_t)(size[0] * size[1]);
+    picture.clouds += earlier * (size_t)picture.cloud_count;
+    picture.rgb += 3 * earlier_pixels, picture.depth += earlier_pixels;
     int x = index % job->tile_columns * TILE_WIDTH, y = index / job->tile_columns * job->tile_height;
     Tile tile = {{x, y}, {smaller(TILE_WIDTH, size[0] - x), smaller(job->tile_height, size[1] - y)}};
-    if (!job->renderer->draw_tile(&job->picture, tile, &job->renderer->scratches[worker])) job->failed = true;
+    if (!job->renderer->draw_tile(&picture, tile, &job->renderer->scratches[worker])) job->failed = true;
 }
 
-int splat_render(Renderer *renderer, const Cloud *clouds, int cloud_count, const Camera *camera, uint8_t *rgb,
-                 float *depth) {
-    Job job = {.picture = {clouds, cloud_count, camera, rgb, depth}, .renderer = renderer};
-    int rows_per_thread = divide_up(camera->size[1], renderer->thread_count);
+int splat_render(Renderer *renderer, int count, const Cloud *clouds, int cloud_count, const Camera *camera,
+                 uint8_t *rgb, float *depth) {
+    Job job = {.first = {clouds, cloud_count, camera, rgb, depth}, .renderer = renderer};
+    /* Gaussians on a border are projected twice, so pictures are cut up only as far as the threads need. */
+    int rows_per_thread = divide_up(camera->size[1], divide_up(renderer->thread_count, count));
     job.tile_height = smaller(TILE_HEIGHT, divide_up(rows_per_thread, TILE_ROW_MULTIPLE) * TILE_ROW_MULTIPLE);
     job.tile_columns = divide_up(camera->size[0], TILE_WIDTH);
-    int tile_count = job.tile_columns * divide_up(camera->size[1], job.tile_height);
-    share_out(renderer->thread_count, tile_count, draw_one_tile, &job);
+    job.tile_count = job.tile_columns * divide_up(camera->size[1], job.tile_height);
+    share_out(renderer->thread_count, count * job.tile_count, draw_one_tile, &job);
     return !job.failed;
 }
 

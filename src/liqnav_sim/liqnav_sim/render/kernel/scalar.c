@@ -9,9 +9,12 @@
 bool reserve(Buffer *buffer, size_t bytes) {
     if (buffer->items && bytes <= buffer->bytes) return true;
     size_t roomy = bytes + bytes / 2 + 64;
-    void *grown = realloc(buffer->items, roomy);
-    if (grown) *buffer = (Buffer){grown, roomy};
-    return grown;
+    void *grown;
+    if (posix_memalign(&grown, CACHE_LINE, roomy)) return false;
+    if (buffer->items) memcpy(grown, buffer->items, buffer->bytes);
+    free(buffer->items);
+    *buffer = (Buffer){grown, roomy};
+    return true;
 }
 
 /* A stable radix sort on only those bytes of the depth that differ between keys. */

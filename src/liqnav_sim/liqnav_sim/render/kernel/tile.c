@@ -1,77 +1,95 @@
 /* Draws one tile, front to back, without ever projecting what is already hidden.
 
-   Chunks are opened in order of their nearest possible depth. After each batch, every waiting footprint that is
-   nearer than the next unopened chunk is sorted and blended. The order is therefore exactly that of one full sort,
-   yet walls drawn early hide whole chunks behind them. */
+   Chunks are opened in order of their nearest possible depth. After each batch, every waiting Gaussian that is
+   nearer than the next unopened box is sorted and painted. The order is therefore exactly that of one full sort,
+   yet walls drawn early hide whole branches behind them. */
 #include <stdlib.h>
 
-#include "project.h"
+#include "walk.h"
 
-enum { MIN_BATCH = 1024 };
+enum { MIN_BATCH = 48, MAX_BATCH = 1024 }; /* chunks */
 
-static bool reserve_keys(Buffer *buffer, size_t count) { return reserve(buffer, count * sizeof(DepthKey)); }
+/* The projected Gaussians that wait to be painted. A painted one's brush is used again while it is still in cache. */
+typedef struct {
+    Brush *brushes;
+    uint32_t *free;
+    DepthKey *waiting, *ready, *spare;
+    size_t waiting_count, free_count;
+} Queue;
 
-/* Blends the waiting footprints that come before `frontier`, and keeps the rest waiting. */
-static bool blend_up_to(DepthKey frontier, Scratch *scratch, size_t *waiting_count) {
-    if (!reserve_keys(&scratch->ready, *waiting_count) || !reserve_keys(&scratch->sort_spare, *waiting_count))
+static bool make_room(Queue *queue, Buffer *buffers, size_t more) {
+    size_t had = queue->waiting_count + queue->free_count, count = queue->waiting_count + more;
+    if (count <= had) return true;
+    if (!reserve(&buffers[BRUSHES], count * sizeof(Brush)) ||
+        !reserve(&buffers[FREE_BRUSHES], count * sizeof(uint32_t)))
         return false;
-    DepthKey *waiting = scratch->waiting.items, *ready = scratch->ready.items;
-    size_t kept = 0, ready_count = 0;
-    for (size_t i = 0; i < *waiting_count; i++) {
-        DepthKey key = waiting[i];
-        ready[ready_count] = waiting[kept] = key; /* both, because a branch here cannot be predicted */
-        ready_count += key < frontier;
-        kept += key >= frontier;
-    }
-    *waiting_count = kept;
-    const Footprint *footprints = scratch->footprints.items;
-    size_t shown = 0;
-    for (size_t i = 0; i < ready_count; i++) {
-        ready[shown] = ready[i];
-        shown += !is_hidden(scratch->canvas, footprints[(uint32_t)ready[i]].box);
-    }
-    sort_by_depth(ready, scratch->sort_spare.items, shown);
-    for (size_t i = 0; i < shown; i++) blend(scratch->canvas, &footprints[(uint32_t)ready[i]]);
-    summarise(scratch->canvas);
+    for (int i = WAITING; i <= SORT_SPARE; i++)
+        if (!reserve(&buffers[i], count * sizeof(DepthKey))) return false;
+    queue->brushes = buffers[BRUSHES].items, queue->free = buffers[FREE_BRUSHES].items;
+    queue->waiting = buffers[WAITING].items, queue->ready = buffers[READY].items;
+    queue->spare = buffers[SORT_SPARE].items;
+    while (had < count) queue->free[queue->free_count++] = (uint32_t)had++;
     return true;
 }
 
-bool BUILT(draw_tile)(const Picture *picture, Tile tile, Scratch *scratch) {
-    size_t most_chunks = 0, chunk_count = 0;
-    for (int i = 0; i < picture->cloud_count; i++) most_chunks += (size_t)picture->clouds[i].chunk_count;
-    if (!scratch->canvas) scratch->canvas = aligned_alloc(_Alignof(Canvas), sizeof(Canvas));
-    if (!scratch->canvas || !reserve(&scratch->chunk_refs, most_chunks * sizeof(ChunkRef)) ||
-        !reserve_keys(&scratch->chunk_order, most_chunks) || !reserve_keys(&scratch->sort_spare, most_chunks))
-        return false;
-    Canvas *canvas = scratch->canvas;
-    clear_canvas(canvas, tile);
+static inline const Chunk *chunk_of(const Node *node) { return &node->cloud->chunks[~node->child]; }
 
-    ChunkRef *refs = scratch->chunk_refs.items;
-    DepthKey *order = scratch->chunk_order.items;
-    for (int i = 0; i < picture->cloud_count; i++)
-        chunk_count += find_chunks(&picture->clouds[i], picture->camera, tile, refs + chunk_count);
-    for (size_t i = 0; i < chunk_count; i++) order[i] = depth_key(refs[i].nearest, i);
-    sort_by_depth(order, scratch->sort_spare.items, chunk_count);
-
-    size_t next = 0, projected = 0, waiting_count = 0;
-    while (next < chunk_count) {
-        /* Batches grow with the queue, so that scanning it stays linear overall. */
-        size_t batch_end = projected + MIN_BATCH + waiting_count / 8;
-        if (!reserve(&scratch->footprints, (batch_end + CHUNK_SIZE) * sizeof(Footprint)) ||
-            !reserve_keys(&scratch->waiting, waiting_count + batch_end - projected + CHUNK_SIZE))
-            return false;
-        Footprint *footprints = scratch->footprints.items;
-        DepthKey *waiting = scratch->waiting.items;
-        while (next < chunk_count && projected < batch_end) {
-            const ChunkRef *ref = &refs[(uint32_t)order[next++]];
-            if (is_hidden(canvas, ref->box)) continue;
-            size_t end = projected + project_chunk(ref, picture->camera, canvas, footprints + projected);
-            for (; projected < end; projected++)
-                waiting[waiting_count++] = depth_key(footprints[projected].depth, projected);
-        }
-        DepthKey frontier = next < chunk_count ? order[next] >> 32 << 32 : UINT64_MAX;
-        if (!blend_up_to(frontier, scratch, &waiting_count)) return false;
+static void enqueue_chunk(Queue *queue, const Walk *walk, const Node *node, const Node *upcoming) {
+    Projected projected;
+    const Cloud *cloud = node->cloud;
+    uint64_t shown =
+        project_chunk(chunk_of(node), chunk_of(upcoming), cloud, walk->lens, &walk->painter->grid, projected);
+    Queue q = *queue;
+    for (; shown; shown &= shown - 1) {
+        int index = __builtin_ctzll(shown);
+        uint32_t place = q.free[--q.free_count];
+        Brush *brush = &q.brushes[place];
+        copy_brush(projected, index, brush);
+        if (cloud->rest_count) shade_by_view(cloud, chunk_of(node), index, brush->f.colour);
+        q.waiting[q.waiting_count++] = depth_key(brush->f.depth, place);
     }
-    copy_to_picture(canvas, picture);
+    *queue = q;
+}
+
+static void paint_up_to(DepthKey frontier, Queue *queue, Painter *painter) {
+    Queue q = *queue;
+    size_t kept = 0, ready = 0;
+    for (size_t i = 0; i < q.waiting_count; i++) {
+        DepthKey key = q.waiting[i];
+        q.ready[ready] = q.waiting[kept] = key; /* both, because a branch here cannot be predicted */
+        ready += key < frontier;
+        kept += key >= frontier;
+    }
+    sort_by_depth(q.ready, q.spare, ready);
+    paint(painter, q.brushes, q.ready, ready);
+    for (size_t i = 0; i < ready; i++) q.free[q.free_count + i] = (uint32_t)q.ready[i];
+    queue->waiting_count = kept, queue->free_count += ready;
+}
+
+bool BUILT(draw_tile)(const Picture *picture, Tile tile, Scratch *scratch) {
+    size_t most_nodes = 0;
+    for (int i = 0; i < picture->cloud_count; i++) most_nodes += (size_t)picture->clouds[i].branch_count * BRANCHING;
+    Buffer *buffers = scratch->buffers;
+    if (!scratch->painter) scratch->painter = aligned_alloc(_Alignof(Painter), sizeof(Painter));
+    if (!scratch->painter || !reserve(&buffers[NODES], most_nodes * sizeof(Node)) ||
+        !reserve(&buffers[NODE_HEAP], most_nodes * sizeof(DepthKey)))
+        return false;
+    Painter *painter = scratch->painter;
+    begin_painting(painter, tile);
+
+    const Lens lens = lens_of(picture->camera);
+    Walk walk = {buffers[NODES].items, buffers[NODE_HEAP].items, 0, 0, &lens, painter};
+    for (int i = 0; i < picture->cloud_count; i++) open_branch(&walk, &picture->clouds[i], 0);
+    Queue queue = {0};
+    while (walk.heap_count) {
+        /* Batches grow with the queue, so that scanning it stays linear overall. */
+        int count = 0, wanted = smaller(MIN_BATCH + (int)(queue.waiting_count / (4 * CHUNK_SIZE)), MAX_BATCH);
+        const Node *batch[MAX_BATCH];
+        while (count < wanted && (batch[count] = next_chunk(&walk))) count++;
+        if (!make_room(&queue, buffers, (size_t)count * CHUNK_SIZE)) return false;
+        for (int i = 0; i < count; i++) enqueue_chunk(&queue, &walk, batch[i], batch[smaller(i + 1, count - 1)]);
+        paint_up_to(frontier_of(&walk), &queue, painter);
+    }
+    copy_to_picture(painter, picture);
     return true;
 }
