@@ -9,10 +9,12 @@ from liqnav_core.geometry import Pose
 from liqnav_sim.render.cpu import CpuRenderer
 from liqnav_sim.scenes.free_space import FreeSpace
 from liqnav_sim.scenes.scene import load_scene
+from liqnav_sim.scenes.solids import solid_voxels
 from liqnav_sim.scenes.surfaces import panel
 from liqnav_sim.settings import sim_settings
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.world import World
+from solids_reference import reference_solids
 
 
 @pytest.mark.parametrize("name", ["hall", "outdoor"])
@@ -99,3 +101,11 @@ def test_courses_in_the_real_flat_stay_indoors_and_away_from_its_gaussians(flat)
 def test_a_scene_with_no_room_is_refused_by_name(tmp_path, splats):
     with pytest.raises(InputError, match=r"tight\.ply: the scene has no room to fly"):
         World(sim_settings(scene=str(write_ply(tmp_path / "tight.ply", splats)), up="+z"))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_solid_voxels_match_the_rule_in_plain_numpy(seed):
+    splats = random_splats(np.random.default_rng(seed), 600, centre=(-40 * seed, 3e3 * seed, 0))
+    found, expected = set(map(tuple, solid_voxels(splats).tolist())), reference_solids(splats)
+    assert len(expected) > 5000
+    assert len(found ^ expected) <= 0.001 * len(expected)

@@ -3,6 +3,7 @@
 It knows nothing of obstacles, and cannot tell a wrong command from a right one.
 """
 
+import functools
 import math
 import statistics
 from collections import deque
@@ -32,11 +33,11 @@ class GuardState(str, Enum):
     OVERRIDDEN = "disengaged: the pilot or the autopilot took over"
     DISENGAGED = "disengaged: waiting for the engage service"
 
-    @property
+    @functools.cached_property
     def hovering(self) -> bool:
         return self.value.startswith("hovering")
 
-    @property
+    @functools.cached_property
     def flying(self) -> bool:
         return self in (GuardState.PASSING, GuardState.LIMITING, GuardState.FENCED)
 
@@ -141,6 +142,8 @@ class Guard:
         return GuardState.NO_ODOMETRY if self.settings.fence and not self.fence.knows_position(now) else None
 
     def _ramped(self, now: float) -> Command:
+        if self._flown == self._wanted:
+            return self._wanted
         limits, elapsed = self.settings, min(max(now - self._flown_at, 0), LONGEST_RAMP_STEP)
         velocity = _towards(self._flown[:3], self._wanted[:3], limits.max_acceleration, elapsed)
         return Command(*velocity, *_towards(self._flown[3:], self._wanted[3:], limits.max_yaw_acceleration, elapsed))

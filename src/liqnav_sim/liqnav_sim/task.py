@@ -46,16 +46,10 @@ class Hike:
             return
         current, (x, y, z) = self.checkpoints[-1], vehicle.position
         offset = (self._position[0] - x, self._position[1] - y, self._position[2] - z)
+        distance, speed = math.hypot(*offset), math.hypot(*vehicle.velocity[:2])
+        in_frame = self._camera.sees(*along(camera_axes, offset))
         current.outcome = self._judge.update(
-            Situation(
-                time=time - current.shown_at,
-                distance=math.hypot(*offset),
-                horizontal_speed=math.hypot(*vehicle.velocity[:2]),
-                in_frame=self._camera.sees(*along(camera_axes, offset)),
-                heading=vehicle.yaw,
-                yaw_rate=vehicle.yaw_rate,
-                hit_scene=hit_scene,
-            )
+            Situation(time - current.shown_at, distance, speed, in_frame, vehicle.yaw, vehicle.yaw_rate, hit_scene)
         )
         if current.outcome is not Outcome.PENDING:
             current.ended_at = time

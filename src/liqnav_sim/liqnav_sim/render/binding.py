@@ -4,8 +4,11 @@ import ctypes
 import functools
 import importlib.util
 
+import numpy as np
+
 from liqnav_core.camera import Camera
 from liqnav_core.errors import InputError
+from liqnav_sim.splats.cloud import Splats
 
 MAX_THREADS = 64
 
@@ -23,6 +26,14 @@ class KernelCamera(ctypes.Structure):
         return cls(camera.width, camera.height, (camera.fx, camera.fy), (camera.cx, camera.cy))
 
 
+class KernelSource(ctypes.Structure):
+    _fields_ = tuple((name, ctypes.c_void_p) for name in ("means", "scales", "quaternions", "opacities", "colours"))
+
+    def __init__(self, splats: Splats) -> None:
+        self._arrays = [np.ascontiguousarray(getattr(splats, field[0]), np.float32) for field in self._fields_]
+        super().__init__(*(array.ctypes.data for array in self._arrays))
+
+
 @functools.cache
 def kernel() -> ctypes.CDLL:
     spec = importlib.util.find_spec("liqnav_sim.render._kernel")
@@ -35,6 +46,8 @@ def kernel() -> ctypes.CDLL:
     library.splat_renderer_free.argtypes = library.splat_fitter_free.argtypes = [pointer]
     library.splat_render.argtypes = [pointer, integer, pointer, integer, pointer, pointer, pointer]
     library.splat_pack.argtypes = [pointer, pointer, integer, pointer, pointer]
+    library.splat_solids.argtypes = [pointer, integer, pointer, pointer]
+    library.splat_solids.restype = ctypes.POINTER(ctypes.c_int32)
     library.splat_fit.argtypes = [pointer, integer, pointer]
     return library
 

@@ -5,7 +5,7 @@ import ctypes
 import numpy as np
 from numpy.typing import NDArray
 
-from liqnav_sim.render.binding import kernel
+from liqnav_sim.render.binding import KernelSource, kernel
 from liqnav_sim.render.frame import MIN_ALPHA
 from liqnav_sim.splats.cloud import Splats
 
@@ -24,9 +24,7 @@ class PackedSplats:
         self.chunk_count = -(-len(rows) // CHUNK_SIZE)
         self.chunks = _aligned(self.chunk_count, CHUNK_FIELDS, CHUNK_SIZE)
         self.branches = _aligned(_branch_count(self.chunk_count), BRANCH_FIELDS, BRANCHING)
-        columns = splats.means, splats.scales, splats.quaternions, splats.opacities, splats.colours
-        arrays = [np.ascontiguousarray(column, np.float32) for column in columns]
-        source = (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays))
+        source = ctypes.byref(KernelSource(splats))
         if not kernel().splat_pack(
             source, rows.ctypes.data, len(rows), self.chunks.ctypes.data, self.branches.ctypes.data
         ):

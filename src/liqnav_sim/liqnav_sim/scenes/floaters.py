@@ -2,11 +2,9 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import cKDTree
+from scipy import ndimage
 
-from liqnav_core.geometry import Floats
+from liqnav_sim.scenes.coverage import within
 from liqnav_sim.scenes.free_space import FreeSpace
 from liqnav_sim.scenes.solids import VOXEL
 from liqnav_sim.splats.cloud import Splats
@@ -22,16 +20,25 @@ def floaters(scan: Splats, space: FreeSpace) -> NDArray[np.bool_]:
     heights = scan.means[:, 2] - space.floor
     found = (heights > HEIGHTS[0]) & (heights < HEIGHTS[1])
     found[found] = space.has_ground_under(scan.means[found])
-    # Gaussians in one voxel share its answer, which saves most of the look-ups.
-    voxels = np.round(scan.means[found] / VOXEL).astype(np.int64)
-    _, first, inverse = np.unique(voxels @ (1 << 40, 1 << 20, 1), return_index=True, return_inverse=True)
-    gaps, _ = cKDTree(_substantial(space.solids)).query(voxels[first] * VOXEL, distance_upper_bound=GAP)
-    found[found] = np.isinf(gaps)[inverse]
-    return found | (np.abs(scan.means - np.median(space.solids, axis=0)).max(1) > FAR)
+    if found.any():
+        found[found] = _far_from_substance(np.round(scan.means[found] / VOXEL).astype(np.int64), space.voxels)
+    middle = np.median(space.solids[:: 1 + len(space.solids) // 1000], axis=0)
+    return found | ~within(scan.means, middle - FAR, middle + FAR)
 
 
-def _substantial(solids: Floats) -> Floats:
-    pairs = cKDTree(solids).query_pairs(1.8 * VOXEL, output_type="ndarray")
-    touching = sparse.coo_matrix((np.ones(len(pairs), bool), pairs.T), (len(solids), len(solids)))
-    _, labels = connected_components(touching, directed=False)
-    return solids[np.bincount(labels)[labels] >= SUBSTANTIAL]
+def _far_from_substance(voxels: NDArray[np.int64], solids: NDArray[np.int64]) -> NDArray[np.bool_]:
+    reach = round(GAP / VOXEL)
+    # Whatever is substantial, and comes within reach, is so inside this margin too.
+    low, high = voxels.min(0) - reach - SUBSTANTIAL, voxels.max(0) + reach + SUBSTANTIAL
+    solid = np.zeros(high - low, bool)
+    near = tuple((solids[within(solids, low, high)] - low).T)
+    solid[near] = True
+    labels = ndimage.label(solid, np.ones((3, 3, 3)))[0][near]
+    solid[near] = np.bincount(labels)[labels] >= SUBSTANTIAL
+
+    steps = np.argwhere(np.ones((2 * reach + 1,) * 3)) - reach
+    lengths = np.linalg.norm(steps, axis=1)
+    cells, far = (voxels - low) @ solid.strides, np.arange(len(voxels))
+    for step in steps[lengths.argsort()[: (lengths < reach).sum()]] @ solid.strides:
+        far = far[~solid.ravel()[cells[far] + step]]
+    return np.bincount(far, minlength=len(voxels)) > 0

@@ -1,5 +1,8 @@
 """Where a vehicle can fly in a splat scene, worked out from the Gaussians alone."""
 
+import functools
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
@@ -37,12 +40,13 @@ class FreeSpace:
 
     def __init__(self, splats: Splats, floor: float | None = None) -> None:
         coverage = Coverage(splats.means)
-        voxels = solid_voxels(splats.select(coverage.is_near_scanned(splats.means)))
+        # Hiding the rest is cheaper than copying what is near.
+        near = replace(splats, opacities=splats.opacities * coverage.is_near_scanned(splats.means))
+        self.voxels = voxels = solid_voxels(near)
         self.solids = voxels * VOXEL
         scanned = voxels[coverage.is_scanned(self.solids)]
         if len(scanned) == 0:
             raise NoRoomError("it has no solid floor")
-        self._tree = cKDTree(self.solids)
         self.floor = _floor_height(scanned[:, 2]) if floor is None else floor
         ground = scanned[np.abs(scanned[:, 2] * VOXEL - self.floor) <= GROUND_TOLERANCE, :2]
         if len(ground) == 0:
@@ -54,6 +58,10 @@ class FreeSpace:
         if self.area < MIN_AREA:
             raise NoRoomError(f"its largest open area is {self.area:.1f} m², and {MIN_AREA:.0f} m² are needed")
         self._depth_in_region = VOXEL * ndimage.distance_transform_edt(np.pad(self.region, 1))[1:-1, 1:-1]
+
+    @functools.cached_property
+    def _tree(self) -> cKDTree:
+        return _tree_of(self.solids)
 
     @property
     def area(self) -> float:
@@ -104,11 +112,17 @@ class FreeSpace:
         cells = np.argwhere(self._ground)
         cruising = np.column_stack([(cells + self._corner) * VOXEL, np.full(len(cells), self.floor + CRUISE_HEIGHT)])
         has_room = np.zeros_like(self._ground)
-        has_room[tuple(cells.T)] = self.clearance(cruising) >= MARGIN
+        reach = MARGIN + VOXEL / 2
+        near = _tree_of(self.solids[np.abs(self.solids[:, 2] - self.floor - CRUISE_HEIGHT) < reach])
+        has_room[tuple(cells.T)] = np.isinf(near.query(cruising, distance_upper_bound=reach)[0])
         labels, count = ndimage.label(has_room)
         if count == 0:
             raise NoRoomError(f"nowhere is clear {CRUISE_HEIGHT} m above its floor")
         return labels == 1 + np.bincount(labels.ravel())[1:].argmax()
+
+
+def _tree_of(points: Floats) -> cKDTree:
+    return cKDTree(points, balanced_tree=False, compact_nodes=False)  # voxels are even enough, and this builds sooner
 
 
 def _ground_plan(cells: NDArray[np.int64]) -> NDArray[np.bool_]:

@@ -18,7 +18,7 @@ RADII = (300.0, 20_000.0)  # m
 LOOKS = 12
 LOOK = Camera(width=64, height=24, fx=48, fy=48, cx=32, cy=24)  # from the horizon up
 MOST_EMPTY = 0.15  # of what is seen above the horizon
-MOST_GAUSSIANS = 1_000_000  # that are drawn to find that out
+MOST_GAUSSIANS = 300_000  # that are drawn to find that out
 
 
 def sky_dome(sky: Sky, scan: Splats) -> Splats:

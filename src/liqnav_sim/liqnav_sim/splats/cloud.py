@@ -60,7 +60,10 @@ class Splats:
         return DEGREE_BY_REST_COUNT[self.sh_rest.shape[1]]
 
     def select(self, rows: NDArray[np.bool_] | NDArray[np.intp] | slice) -> "Splats":
-        return Splats(*(getattr(self, f.name)[rows] for f in fields(self)))
+        columns = (getattr(self, f.name) for f in fields(self))
+        if isinstance(rows, np.ndarray) and rows.dtype == bool and len(rows) == len(self):
+            return Splats(*(column.compress(rows, axis=0) for column in columns))  # several times faster than a mask
+        return Splats(*(column[rows] for column in columns))
 
     def axes(self) -> Floats:
         """[N, 3, 3] whose columns are the principal axes, each one standard deviation long."""

@@ -21,7 +21,8 @@ class VehicleState(NamedTuple):
 
     @property
     def level_axes(self) -> Axes:
-        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        yaw = self.yaw
+        cos, sin = math.cos(yaw), math.sin(yaw)
         return (cos, sin, 0.0), (-sin, cos, 0.0), (0.0, 0.0, 1.0)
 
     @property
@@ -35,3 +36,14 @@ def along(axes: Axes, vector: Vector3) -> Vector3:
     """A world vector's components along three axes."""
     (a, b, c), (x, y, z) = axes, vector
     return a[0] * x + a[1] * y + a[2] * z, b[0] * x + b[1] * y + b[2] * z, c[0] * x + c[1] * y + c[2] * z
+
+
+def in_world(axes: Axes, components: Vector3) -> Vector3:
+    """The inverse of `along`."""
+    (a, b, c), (x, y, z) = axes, components
+    return a[0] * x + b[0] * y + c[0] * z, a[1] * x + b[1] * y + c[1] * z, a[2] * x + b[2] * y + c[2] * z
+
+
+def clamped(value: float, low: float, high: float) -> float:
+    """Three times faster than `min` and `max`."""
+    return low if value < low else high if value > high else value

@@ -132,3 +132,20 @@ typedef struct {
 
 /* Packs the Gaussians in `rows`, and leaves `rows` in their packed order. Zero means out of memory. */
 EXPORT int splat_pack(const Source *source, int32_t *rows, int count, Chunk *chunks, Branch *branches);
+
+static inline void rotation_of(const float quaternion[4], double rotation[3][3]) {
+    double w = quaternion[0], x = quaternion[1], y = quaternion[2], z = quaternion[3];
+    const double rows[3][3] = {{1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)},
+                               {2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)},
+                               {2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)}};
+    memcpy(rotation, rows, sizeof rows);
+}
+
+/* The constants of ../../scenes/solids.py. `origin` is the voxel that the others are counted from. */
+typedef struct {
+    double voxel, spread, max_sigma, samples_per_metre, solid_area, origin[3];
+} ShadeRule;
+
+/* Returns [solid_count][3] voxels, or NULL when out of memory. */
+EXPORT int32_t *splat_solids(const Source *source, int count, const ShadeRule *rule, int64_t *solid_count);
+EXPORT void splat_solids_free(int32_t *voxels);

@@ -77,10 +77,8 @@ static void select_lowest(Point *points, int count, int wanted, int axis) {
 
 /* Gram-Schmidt on the rows of rotation times scales. Forming the covariance first would lose a thin axis. */
 static void cholesky_factor(const float quaternion[4], const float scales[3], float factor[6]) {
-    double w = quaternion[0], x = quaternion[1], y = quaternion[2], z = quaternion[3];
-    double rows[3][3] = {{1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)},
-                         {2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)},
-                         {2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)}};
+    double rows[3][3];
+    rotation_of(quaternion, rows);
     for (int i = 0; i < 3; i++) {
         double *row = rows[i];
         for (int k = 0; k < 3; k++) row[k] *= scales[k];
