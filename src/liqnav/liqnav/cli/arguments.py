@@ -11,6 +11,7 @@ from liqnav import __version__
 from liqnav.cli import link_arguments
 from liqnav.cli.argument_types import JSON_HELP, count, path, seed, share, whole_number
 from liqnav.cli.bag_arguments import bag_options
+from liqnav.cli.bench_arguments import bench_options
 from liqnav.cli.scene_arguments import SCENE_HELP, UP_HELP, renderer_option, scene_options
 from liqnav.cli.view_arguments import view_options
 from liqnav_core.errors import InputError
@@ -48,6 +49,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
             link_arguments.firmware_config_options,
         ),
         ("bag", "record, play, inspect, replay or convert a ROS 2 bag", bag_options),
+        ("bench", "measure each speed beside its baseline", bench_options),
         ("doctor", "report what is installed and active", lambda _: None),
     ):
         command = commands.add_parser(name, help=summary, description=summary)

@@ -7,7 +7,7 @@ gradient here and in the algorithms against torch's.
 import itertools
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,12 @@ class DivergenceError(InputError):
     """A gradient is no longer finite. It is raised before that gradient changes any weight."""
 
 
+@cache
+def _zeros(count: int) -> Floats:
+    """NumPy vectorises a maximum against a row, and not against a scalar."""
+    return np.zeros(count, np.float32)
+
+
 class Perceptron:
     """ReLU layers and a linear output. An odd one has tanh layers, and does not learn its biases."""
 
@@ -38,9 +44,15 @@ class Perceptron:
     @cached_property
     def layers(self) -> list[tuple[Floats, Floats]]:
         """Views of `weights`: each layer's matrix [inputs, outputs], then its bias."""
-        blocks = np.split(self.weights, np.cumsum([(inputs + 1) * outputs for inputs, outputs in self.shapes[:-1]]))
-        tables = [block.reshape(-1, outputs) for block, (_, outputs) in zip(blocks, self.shapes, strict=True)]
-        return [(table[:-1], table[-1]) for table in tables]
+        return self._layers_of(self.weights)
+
+    def _layers_of(self, flat: Floats) -> list[tuple[Floats, Floats]]:
+        layers, start = [], 0
+        for inputs, outputs in self.shapes:
+            middle = start + inputs * outputs
+            layers.append((flat[start:middle].reshape(inputs, outputs), flat[middle : middle + outputs]))
+            start = middle + outputs
+        return layers
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy must make its own views."""
@@ -52,7 +64,7 @@ class Perceptron:
             values = trace[-1] @ weight
             values += bias
             if remaining:
-                values = np.tanh(values, out=values) if self.odd else np.maximum(values, 0, out=values)
+                values = np.tanh(values, out=values) if self.odd else np.maximum(values, _zeros(len(bias)), out=values)
             trace.append(values)
         return trace
 
@@ -66,16 +78,20 @@ class Perceptron:
         return slopes[::-1]
 
     def weight_gradient(self, trace: Trace, slope: Floats) -> Floats:
-        parts, batch_sum = [], np.full(len(slope), not self.odd, np.float32)
-        for inputs, at_sum in zip(trace, self._backward(trace, slope), strict=False):
-            parts += [(inputs.T @ at_sum).ravel(), batch_sum @ at_sum]
-        return np.concatenate(parts)
+        slopes, batch_sum = self._backward(trace, slope), np.full(len(slope), not self.odd, np.float32)
+        gradient = np.empty(len(self.weights), slopes[0].dtype)
+        for inputs, at_sum, (weight, bias) in zip(trace, slopes, self._layers_of(gradient), strict=False):
+            np.matmul(inputs.T, at_sum, out=weight)
+            np.matmul(batch_sum, at_sum, out=bias)
+        return gradient
 
     def input_gradient(self, trace: Trace, slope: Floats, inputs: slice) -> Floats:
         return self._backward(trace, slope)[0] @ self.layers[0][0][inputs].T
 
     def follow(self, leader: "Perceptron", polyak: float) -> None:
-        self.weights += (1 - polyak) * (leader.weights - self.weights)
+        step = leader.weights - self.weights
+        step *= 1 - polyak
+        self.weights += step
 
 
 class Adam:
@@ -85,13 +101,24 @@ class Adam:
     def __init__(self, network: Perceptron, rate: float, name: str) -> None:
         self._network, self.rate, self._name = network, rate, name
         self._mean, self._square = np.zeros_like(network.weights), np.zeros_like(network.weights)
+        self._scratch = np.zeros((2, len(network.weights)), network.weights.dtype)
         self._steps = 0
 
     def ascend(self, gradient: Floats) -> None:
         if not math.isfinite(gradient @ gradient):
             raise DivergenceError(f"training diverged: the {self._name}'s gradient is not finite; lower the rates")
         self._steps += 1
-        self._mean += (1 - self.MEAN_DECAY) * (gradient - self._mean) + self.FLOOR
-        self._square += (1 - self.SQUARE_DECAY) * (gradient * gradient - self._square) + self.FLOOR
+        # Each temporary of a large network's size would cost fresh pages.
+        step, spread = self._scratch
+        self._average(self._mean, gradient, self.MEAN_DECAY)
+        self._average(self._square, np.multiply(gradient, gradient, out=step), self.SQUARE_DECAY)
         unbias = math.sqrt(1 - self.SQUARE_DECAY**self._steps) / (1 - self.MEAN_DECAY**self._steps)
-        self._network.weights += self.rate * unbias * self._mean / (np.sqrt(self._square) + self.EPSILON)
+        np.multiply(self._mean, self.rate * unbias, out=step)
+        step /= np.add(np.sqrt(self._square, out=spread), self.EPSILON, out=spread)
+        self._network.weights += step
+
+    def _average(self, average: Floats, latest: Floats, decay: float) -> None:
+        step = np.subtract(latest, average, out=self._scratch[0])
+        step *= 1 - decay
+        step += self.FLOOR
+        average += step

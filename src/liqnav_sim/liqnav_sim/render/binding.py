@@ -26,6 +26,18 @@ class KernelCamera(ctypes.Structure):
         return cls(camera.width, camera.height, (camera.fx, camera.fy), (camera.cx, camera.cy))
 
 
+class KernelCloud(ctypes.Structure):
+    _fields_ = (
+        ("chunks", ctypes.c_void_p),
+        ("branches", ctypes.c_void_p),
+        ("sh_rest", ctypes.c_void_p),
+        ("branch_count", ctypes.c_int32),
+        ("rest_count", ctypes.c_int32),
+        ("view", ctypes.c_float * 9),
+        ("eye", ctypes.c_float * 3),
+    )
+
+
 class KernelSource(ctypes.Structure):
     _fields_ = tuple((name, ctypes.c_void_p) for name in ("means", "scales", "quaternions", "opacities", "colours"))
 
@@ -48,6 +60,7 @@ def kernel() -> ctypes.CDLL:
     library.splat_pack.argtypes = [pointer, pointer, integer, pointer, pointer]
     library.splat_solids.argtypes = [pointer, integer, pointer, pointer]
     library.splat_solids.restype = ctypes.POINTER(ctypes.c_int32)
+    library.splat_render_textbook.argtypes = [pointer, integer, pointer, pointer, pointer]
     library.splat_fit.argtypes = [pointer, integer, pointer]
     return library
 

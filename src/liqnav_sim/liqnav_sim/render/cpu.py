@@ -14,6 +14,7 @@ from liqnav_core.geometry import Pose
 from liqnav_sim.render.binding import (
     MAX_THREADS,
     KernelCamera,
+    KernelCloud,
     checked_threads,
     instruction_set_rank,
     instruction_sets,
@@ -35,18 +36,6 @@ class SplatObject:
 
     splats: PackedSplats
     pose: Pose
-
-
-class _Cloud(ctypes.Structure):
-    _fields_ = (
-        ("chunks", ctypes.c_void_p),
-        ("branches", ctypes.c_void_p),
-        ("sh_rest", ctypes.c_void_p),
-        ("branch_count", ctypes.c_int32),
-        ("rest_count", ctypes.c_int32),
-        ("view", ctypes.c_float * 9),
-        ("eye", ctypes.c_float * 3),
-    )
 
 
 class CpuRenderer:
@@ -73,7 +62,9 @@ class CpuRenderer:
         if not poses:
             return []
         items = (self._scene, *objects)
-        clouds = (_Cloud * (len(poses) * len(items)))(*(_seen_from(pose, item) for pose in poses for item in items))
+        clouds = (KernelCloud * (len(poses) * len(items)))(
+            *(_seen_from(pose, item) for pose in poses for item in items)
+        )
         lens = ctypes.byref(KernelCamera.of(camera))
         rgb = np.empty((len(poses), camera.height, camera.width, 3), np.uint8)
         depth = np.empty(rgb.shape[:3], np.float32)
@@ -86,10 +77,10 @@ class CpuRenderer:
         return list(map(Frame, rgb, depth))
 
 
-def _seen_from(pose: Pose, item: SplatObject) -> _Cloud:
+def _seen_from(pose: Pose, item: SplatObject) -> KernelCloud:
     """Move the camera into the object's frame, which leaves its Gaussians and harmonics untouched."""
     packed = item.splats
-    return _Cloud(
+    return KernelCloud(
         packed.chunks.ctypes.data,
         packed.branches.ctypes.data,
         packed.sh_rest.ctypes.data,

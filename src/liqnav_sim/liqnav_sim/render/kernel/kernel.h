@@ -149,3 +149,7 @@ typedef struct {
 /* Returns [solid_count][3] voxels, or NULL when out of memory. */
 EXPORT int32_t *splat_solids(const Source *source, int count, const ShadeRule *rule, int64_t *solid_count);
 EXPORT void splat_solids_free(int32_t *voxels);
+
+/* Blends into pixels of red, green, blue and light. `seen` gives only the camera and the harmonics. */
+EXPORT int splat_render_textbook(const Source *source, int count, const Cloud *seen, const Camera *camera,
+                                 float (*pixels)[4]);

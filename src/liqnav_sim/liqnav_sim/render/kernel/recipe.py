@@ -11,7 +11,10 @@ from pathlib import Path
 
 SOURCES = Path(__file__).parent
 FLAGS = ["-std=gnu11", "-O3", "-fno-math-errno", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wall", "-Wextra"]
-SHARED_SOURCES, VECTOR_SOURCES = ("renderer.c", "scalar.c", "harmonics.c", "pack.c", "shade.c"), ("tile.c", "fit.c")
+SHARED_SOURCES, VECTOR_SOURCES = (
+    ("renderer.c", "scalar.c", "harmonics.c", "pack.c", "shade.c", "textbook.c"),
+    ("tile.c", "fit.c"),
+)
 AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]
 # Only the vector sources get these flags; renderer.c asks the CPU before it calls into a build.
 TILE_BUILDS: dict[str, dict[str, list[str]]] = {

@@ -1,0 +1,1 @@
+"""Speeds, each measured beside its baseline."""

@@ -1,0 +1,89 @@
+import contextlib
+import re
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from liqnav.evaluation import evaluate
+from liqnav_core.errors import InputError
+from liqnav_sim.environment import ENVIRONMENT_ID, MAX_DEPTH, FlightEnv, VectorFlightEnv
+from liqnav_sim.render.packing import PackedSplats
+from liqnav_sim.settings import sim_settings
+from liqnav_sim.world import World
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("options", [{}, {"depth": True, "irregular": True, "task": "single"}])
+def test_it_passes_gymnasiums_checker(small_room, options):
+    check_env(gymnasium.make(ENVIRONMENT_ID, scene=small_room, render_mode="rgb_array", **options).unwrapped)
+
+
+def test_the_experts_actions_earn_one_for_each_checkpoint_on_the_courses_of_eval(small_room):
+    environment, world = FlightEnv(small_room, rate=2), World(sim_settings(task="pair", seed=4, rate=2), small_room)
+    evaluate(world, None, 2)
+    environment.reset(seed=4)
+    observation, info = environment.reset()
+    np.testing.assert_array_equal(
+        environment.world.hike.checkpoints[0].target.position, world.hike.checkpoints[0].target.position
+    )
+    rewards, intervals, ended = [], [observation["dt"][0]], False
+    while not ended:
+        observation, reward, ended, truncated, info = environment.step(info["expert"])
+        rewards.append(reward)
+        intervals.append(observation["dt"][0])
+        assert not truncated
+    assert (sum(rewards), max(rewards), info["passed"], info["outcome"]) == (2, 1, 2, "passed")
+    assert intervals[:-1] == [0] + [0.5] * (len(intervals) - 2)
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        environment.step(np.zeros(4))
+
+
+def test_a_failure_ends_the_episode_with_its_reason(small_room):
+    environment = FlightEnv(small_room, depth=True)
+    observation, _ = environment.reset(seed=0)
+    assert 0.2 < observation["depth"].min() <= observation["depth"].max() <= MAX_DEPTH
+    steps = [environment.step([0, 0, 0, 5])]
+    while not steps[-1][2]:
+        steps.append(environment.step([0, 0, 0, 5]))
+    assert (sum(step[1] for step in steps), steps[-1][4]["outcome"]) == (0, "lost_target")
+
+
+def test_bad_actions_and_options_are_refused_by_name(small_room):
+    environment = FlightEnv(small_room)
+    environment.reset()
+    for action in ([0, 0, 0], [0, np.nan, 0, 0]):
+        with pytest.raises(InputError, match="four finite numbers"):
+            environment.step(action)
+    with pytest.raises(InputError, match="speed"):
+        FlightEnv(small_room, speed=2)
+    with pytest.raises(InputError, match="does not survive a fork"):
+        VectorFlightEnv(2, small_room, renderer="cuda")
+
+
+def test_workers_fly_as_single_environments_do_and_restart_by_themselves(small_room):
+    with contextlib.closing(gymnasium.make_vec(ENVIRONMENT_ID, 2, scene=small_room)) as vector:
+        assert isinstance(vector, VectorFlightEnv)
+        assert not np.array_equal(*vector.reset()[1]["position"])
+        vector.reset(seed=5)
+        actions = np.float32([[0.2, 0, 0, 0], [0, 0, 0.1, -0.1]])
+        observations, *_ = vector.step(actions)
+        for index, action in enumerate(actions):
+            single = FlightEnv(small_room)
+            single.reset(seed=5 + index)
+            np.testing.assert_array_equal(single.step(action)[0]["image"], observations["image"][index])
+        spinning = np.float32([[0, 0, 0, 1]] * 2)
+        ended = next(flags for flags in (vector.step(spinning)[2] for _ in range(100)) if flags.any())
+        assert (vector.step(spinning)[0]["dt"][ended] == 0).all()
+
+
+def test_workers_share_one_copy_of_the_scene(hall):
+    with contextlib.closing(VectorFlightEnv(2, hall)) as vector:
+        vector.reset(seed=0)
+        for _ in range(5):
+            vector.step(np.float32([[0, 0, 0, 1]] * 2))
+        report = Path(f"/proc/{vector.processes[0].pid}/smaps_rollup").read_text()
+    own_bytes = 1024 * int(re.search(r"Private_Dirty:\s+(\d+)", report)[1])
+    assert own_bytes < PackedSplats(hall.splats).chunks.nbytes
