@@ -86,6 +86,6 @@ def _seen_from(pose: Pose, item: SplatObject) -> KernelCloud:
         packed.sh_rest.ctypes.data,
         len(packed.branches),
         packed.sh_rest.shape[1],
-        tuple((OPTICAL_FROM_FLU @ pose.rotation.T @ item.pose.rotation).ravel()),
-        tuple(item.pose.to_local(pose.position)),
+        tuple((OPTICAL_FROM_FLU @ pose.rotation.T @ item.pose.rotation).ravel().tolist()),
+        tuple(item.pose.to_local(pose.position).tolist()),
     )

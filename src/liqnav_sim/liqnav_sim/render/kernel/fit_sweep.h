@@ -4,6 +4,9 @@
 #define BLOCK_VECTORS 1
 #include "grid.h"
 
+/* A block that lets less light through is finished: what lies behind is worth half a grey level. */
+#define MIN_LIGHT 0.002f
+
 typedef union {
     struct {
         Floats light, colour[3];

@@ -17,9 +17,6 @@
 
 #define LN_4 1.38629436f /* exp(-d^2 / 2) = 2^(-d^2 / ln 4) */
 
-/* A pixel that lets less light through is finished: what lies behind is worth one grey level. */
-#define MIN_LIGHT 0.004f
-
 /* Gaussians lie in chunks of neighbours, under a tree of boxes. pack.c builds both, and ../packing.py holds them. */
 enum { CHUNK_SIZE = 64, BRANCHING = 16 };
 

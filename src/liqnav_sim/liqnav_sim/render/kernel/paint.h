@@ -9,6 +9,9 @@
 #define BLOCK_VECTORS (LANES == 16 ? 1 : 2)
 #include "grid.h"
 
+/* A pixel that lets less light through is finished: what lies behind is worth one grey level. */
+#define MIN_LIGHT 0.004f
+
 /* A footprint with what painting needs worked out. At the pixel (x, y), the two terms that it squares are
    sharpness[0] * x + across_per_y * y + at_origin[0], and sharpness[1] * y + at_origin[1]. */
 typedef struct {

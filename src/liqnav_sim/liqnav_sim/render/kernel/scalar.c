@@ -1,5 +1,6 @@
 /* The parts that gain nothing from vector instructions, built once. */
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,17 +34,20 @@ void sort_by_depth(DepthKey *keys, DepthKey *spare, size_t count) {
     if (from != keys) memcpy(keys, from, count * sizeof *keys);
 }
 
+enum { YIELDS_BEFORE_SLEEP = 2000 }; /* about a millisecond */
+
 typedef struct {
     Task *task;
     void *context;
     int count;
-    atomic_int next_task, next_worker;
+    atomic_int next_task, next_worker, finished_workers;
 } Tasks;
 
 static void *take_tasks(void *argument) {
     Tasks *tasks = argument;
     int worker = tasks->next_worker++;
     for (int index; (index = tasks->next_task++) < tasks->count;) tasks->task(tasks->context, index, worker);
+    tasks->finished_workers++;
     return NULL;
 }
 
@@ -54,5 +58,8 @@ void share_out(int threads, int count, Task *task, void *context) {
     /* If a thread cannot start, the others take its share. */
     while (started < wanted && !pthread_create(&helpers[started], NULL, take_tasks, &tasks)) started++;
     take_tasks(&tasks);
-    for (int i = 0; i < started; i++) pthread_join(helpers[i], NULL);
+    /* Sleeping in a join and waking again takes a twentieth of a frame, so a short wait is spent awake. */
+    for (int i = 0; i < YIELDS_BEFORE_SLEEP && tasks.finished_workers <= started; i++) sched_yield();
+    bool finished = tasks.finished_workers > started;
+    for (int i = 0; i < started; i++) finished ? pthread_detach(helpers[i]) : pthread_join(helpers[i], NULL);
 }
