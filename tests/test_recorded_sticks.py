@@ -33,7 +33,7 @@ def test_every_moment_of_a_log_is_flown_once_at_the_loops_rate(tmp_path, seed):
 @pytest.mark.parametrize(
     ("content", "name"),
     [
-        (gzip.compress(CLEAN.encode()), "log.CSV.GZ"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "log.CSV.GZ"),
         ("\ufeff" + CLEAN.replace("\n", "\r\n"), "log.csv"),
         (CLEAN.replace(",", ";").replace(".", ","), "log.csv"),
         ("# a log\n" + CLEAN.upper().replace(",", "\t").replace("\n", "\tnote\n"), "log.tsv"),
@@ -53,8 +53,8 @@ def test_a_log_as_people_save_it_reads_the_same(tmp_path, content, name):
         (CLEAN + "1,93000000,0,0,0\n", "log.csv", "line 5: tick_us is 9.3e.07; it is one tick's length"),
         (CLEAN + "nan,1400,0,0,0\n", "log.csv", "burst is nan"),
         (HEADER + "0,100000,0,0,0\n" * 6001, "log.csv", "600 s and 1000 bursts at most"),
-        (gzip.compress(CLEAN.encode())[:-9], "log.csv.gz", "ended before"),
-        (gzip.compress(b"0" * 21_000_000), "log.csv.gz", "20 MB at most"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "log.csv.gz", "ended before"),
+        (gzip.compress(b"0" * 21_000_000, mtime=0), "log.csv.gz", "20 MB at most"),
     ],
     ids=lambda value: repr(value)[:30],
 )

@@ -158,7 +158,7 @@ REFUSALS = [
     ("a.glb", b"glTF\2\0\0\0", "but a mesh"),
     ("a.ksplat", bytes(64), "nor SPZ, SOG or .splat; export"),
     ("a.spz", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-    ("a.ply.gz", gzip.compress(FILES["plain.ply"]), "not SPZ; unpack it"),
+    ("a.ply.gz", gzip.compress(FILES["plain.ply"], mtime=0), "not SPZ; unpack it"),
     ("a.spz", spz_bytes(SMALL, 5), "SPZ version 5"),
     ("a.spz", FILES["gzip.spz"][:-8] + bytes(8), "damaged: CRC"),
     ("a.spz", spz_bytes(SMALL, 4, flags=2, extensions=axes_extension(17)), "unknown coordinate system"),
