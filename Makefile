@@ -38,8 +38,9 @@ onboard:
 tensorflow:
 	@$(SETUP) tensorflow
 
+# Idle BLAS and OpenMP threads spin, and would take the other worker's core.
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: setup
 	$(BIN)/ruff check .

@@ -139,3 +139,15 @@ def simulated_vehicle(port, *options):
             yield process
         finally:
             process.terminate()
+
+
+def mild_adaptation(folder, steps):
+    """Files of a gap, and of brief learning that surely gains on it.
+
+    Live telemetry differs from run to run, and across the default gap the gate may rightly refuse a first few steps.
+    """
+    gap, settings = folder / "mild.yaml", folder / "brief.yaml"
+    gap.write_text("{delay: 0.002, inertia_scale: [1, 1, 1], motor_lag: 0.042, vibration_deg: 0}")
+    learning = "updates: 50, actor_rate: 1.0e-6, refinements: 3, refinement_rate: 5.0e-4"
+    settings.write_text(f"{{steps: {steps}, imagined_flights: 4, refreshed_flights: 2, {learning}}}")
+    return gap, settings

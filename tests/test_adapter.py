@@ -178,7 +178,7 @@ def test_a_diverged_learner_starts_again_from_the_incumbent(telemetry):
 
 def test_a_reckless_learner_flies_only_without_the_gate():
     flight = Telemetry.of_flight(explore(NO_GAP), THROTTLE)
-    gated, ungated = (brief_adapter(actor_rate=0.3, gate=gate) for gate in (True, False))
+    gated, ungated = (brief_adapter(actor_rate=0.3, refinements=0, gate=gate) for gate in (True, False))
     assert "MAE on the fitted plant" in gated.step(flight).objection
     assert gated.incumbent is SHIPPED
     assert ungated.step(flight).objection is None

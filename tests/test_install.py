@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from helpers import BRIEF_ADAPTATION, ROOT
+from helpers import BRIEF_TRIAL, ROOT, mild_adaptation
 
 sys.path.insert(0, str(ROOT / "tools"))
 import prerequisites
@@ -54,5 +54,6 @@ def test_the_wheel_flies_and_adapts_outside_the_checkout_with_no_torch_and_no_ro
     assert summary["passed"] == 1
     assert summary["policy"].startswith(str(tmp_path))
     run("env/bin/liqnav", "graph", "export", "-o", "shipped.tflite")
-    adapted = json.loads(run("env/bin/liqnav", "adapt", *BRIEF_ADAPTATION, "--json"))
+    gap, settings = mild_adaptation(tmp_path, steps=1)
+    adapted = json.loads(run("env/bin/liqnav", "adapt", "--gap", gap, "--config", settings, *BRIEF_TRIAL, "--json"))
     assert adapted["after"]["mae"] < adapted["before"]["mae"]

@@ -147,8 +147,9 @@ class Adapter:
         self._learner.update(settings.updates, critics_only=self.steps <= settings.warm_up_steps)
         if self.fit and self.steps > settings.warm_up_steps:
             self._refiner.rate = settings.refinement_rate * (1 - (1 - LAST_REFINEMENT_SHARE) * progress)
-            for _ in range(settings.refinements):
-                self._refine(self.fit.gap)
+            with np.errstate(over="ignore", invalid="ignore"):  # an overflow is reported as a DivergenceError
+                for _ in range(settings.refinements):
+                    self._refine(self.fit.gap)
 
     def _refine(self, fitted: Gap) -> None:
         """One step up equation 11's logarithm, with a simulated flight in each critic's place."""
