@@ -5,6 +5,8 @@ simulator:
     up: ""                   # a splat file's vertical axis, such as -y or +z; empty aligns the file by estimate
     task: hike               # single, corner, pair or hike
     targets: 100             # length of a hike
+    starts: full             # where the first target lies: at the edge of the full window or the half, or uniform
+    task_file: ""            # Python that brings its own expert and judge
     seed: 0                  # of the course
     rate: 3.0                # camera frames per second
     irregular: false         # draw each frame interval from the paper's distribution instead
@@ -14,6 +16,14 @@ simulator:
     target_shape: ball       # or disc
     red: [0.9, 0.08, 0.08]   # the targets' RGB
     blue: [0.08, 0.15, 0.9]
+    wind: 0.0                # m/s from a random side, with gusts of 15% of it
+    latency: 0.0             # s before a command takes effect
+    dropped_frames: 0.0      # the share that never arrive
+    blur: 0.0                # px, the deviation of a Gaussian
+    exposure: 0.0            # stops; it swings this far up and down every 20 s
+    colour_cast: 0.0         # each channel's gain differs from 1 by up to this
+    clutter: 0               # red and blue boxes, bars and panels behind each target
+    next_in_sight: 0         # how many further targets already stand in their places
     renderer: auto           # cuda if it works, else cpu; or pybullet, which draws only objects on a chequered floor
     threads: 0               # for rendering; 0 takes one for each core, up to four
     rate_loop: pid           # or firmware: the C flight controller, at 720 Hz. The keys below are for that

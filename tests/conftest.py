@@ -4,8 +4,11 @@ from pathlib import Path
 import pytest
 
 from helpers import ROOT, room, write_ply
+from liqnav.collection import Collection, collect
 from liqnav.ros.workspace import Workspace
+from liqnav.workers import Workers
 from liqnav_sim.scenes.scene import Scene, load_scene
+from liqnav_sim.settings import sim_settings
 from mavlink_endpoint import loopback_socket
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -59,3 +62,11 @@ def small_room():
 @pytest.fixture(scope="session")
 def room_file(tmp_path_factory):
     return write_ply(tmp_path_factory.mktemp("scenes") / "room.ply", room())
+
+
+@pytest.fixture(scope="session")
+def paper_data(tmp_path_factory, room_file):
+    """Four flights of the paper's expert, at irregular intervals."""
+    sim = sim_settings(scene=str(room_file), up="+z", irregular=True)
+    collect(folder := tmp_path_factory.mktemp("data"), Collection(sim, "paper"), 4, Workers(1))
+    return folder

@@ -172,7 +172,7 @@ def test_a_damaged_or_later_data_set_is_refused(tmp_path):
                 Dataset(folder)
         file.write_bytes(original)
     index = json.loads((folder / "dataset.json").read_text())
-    for change, cause in (({"format_version": 2}, "version 2"), ({"episodes": []}, "frames.npy: it holds")):
+    for change, cause in (({"format_version": 2}, "version 2"), ({"camera": {}}, "damaged: camera.width")):
         (folder / "dataset.json").write_text(json.dumps(index | change))
         with pytest.raises(InputError, match=cause):
             Dataset(folder)

@@ -147,7 +147,12 @@ def main(extent: str) -> None:
     step("install/workspace.stamp", "building with colcon", packages + sources, lambda: build_workspace(ros))
     if extent != "flight":
         label = "installing what training, the experiments and the tests need"
-        step(".venv/everything.stamp", label, packages, lambda: pip_install(ros, "-e", ".[train,cuda,experiments,dev]"))
+        step(
+            ".venv/everything.stamp",
+            label,
+            packages,
+            lambda: pip_install(ros, "-e", ".[train,cluster,cuda,experiments,dev]"),
+        )
     if extent == "tensorflow":
         step(
             ".venv/tensorflow.stamp", "installing TensorFlow", packages, lambda: pip_install(ros, "-e", ".[tensorflow]")

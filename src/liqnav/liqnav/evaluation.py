@@ -1,21 +1,63 @@
 """Many runs of a task, summed up with 95% intervals."""
 
+import functools
 import math
 from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from liqnav.flight import count_passed, fly_ticks
+from liqnav.workers import Workers, cores
+from liqnav.worlds import can_fork, shared_policy, shared_world
 from liqnav_core.progress import progress_bar
+from liqnav_core.settings import override
 from liqnav_policy.policy_file import Policy
 from liqnav_policy.settings import GuardSettings
 from liqnav_sim.scenes.targets import Colour
+from liqnav_sim.settings import SimSettings
 from liqnav_sim.task import Checkpoint, Hike, HikeState
 from liqnav_sim.world import World
 
 Z_95 = 1.959964
+
+
+class Run(NamedTuple):
+    """What is kept of a flown hike."""
+
+    state: HikeState
+    length: int
+    checkpoints: list[Checkpoint]
+
+
+class Trial(NamedTuple):
+    sim: SimSettings
+    policy: Path | None  # None flies the expert
+    limits: GuardSettings | None = None
+
+
+def evaluate_on(workers: Workers, trial: Trial, runs: int) -> dict[str, Any]:
+    """As `evaluate`, with the same result, and the runs shared out."""
+    if not workers.ray and min(runs, workers.count or cores(), cores()) == 1:
+        return evaluate(shared_world(trial.sim), trial.policy and shared_policy(trial.policy), runs, trial.limits)
+    trial = trial._replace(sim=override(trial.sim, {"threads": trial.sim.threads or 1}))
+    flown, fork = {}, can_fork(trial.sim)
+    with progress_bar("flying", runs, "run") as bar:
+        for number, run in workers.run(functools.partial(fly_run, trial), range(runs), fork):
+            flown[number] = run
+            bar.update()
+    return summarise([flown[number] for number in range(runs)])
+
+
+def fly_run(trial: Trial, number: int) -> Run:
+    world = shared_world(trial.sim)
+    world.reset(trial.sim.seed, number)
+    for _ in fly_ticks(world, trial.policy and shared_policy(trial.policy), trial.limits):
+        pass
+    return Run(world.hike.state, world.hike.length, world.hike.checkpoints)
 
 
 def evaluate(world: World, policy: Policy | None, runs: int, limits: GuardSettings | None = None) -> dict[str, Any]:
@@ -32,7 +74,7 @@ def evaluate(world: World, policy: Policy | None, runs: int, limits: GuardSettin
     return summarise(hikes)
 
 
-def summarise(hikes: list[Hike]) -> dict[str, Any]:
+def summarise(hikes: Sequence[Hike | Run]) -> dict[str, Any]:
     checkpoints = [item for hike in hikes for item in hike.checkpoints]
     lengths = [count_passed(hike.checkpoints) for hike in hikes]
     return {
@@ -55,7 +97,7 @@ def wilson_interval(passed: int, total: int) -> list[float]:
     return [max(0.0, centre - half), min(1.0, centre + half)]
 
 
-def mean_interval(lengths: list[int], longest: int) -> list[float]:
+def mean_interval(lengths: Sequence[float], longest: int) -> list[float]:
     """Student's t. One run says nothing of the spread."""
     if len(lengths) < 2:
         return [0.0, float(longest)]

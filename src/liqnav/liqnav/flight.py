@@ -12,7 +12,6 @@ from liqnav_policy.guard import Guard
 from liqnav_policy.pilot import Pilot
 from liqnav_policy.policy_file import Policy
 from liqnav_policy.settings import GuardSettings, guard_settings
-from liqnav_sim.expert import expert_commands
 from liqnav_sim.judge import Outcome
 from liqnav_sim.settings import SimSettings
 from liqnav_sim.task import Checkpoint, HikeState
@@ -101,12 +100,7 @@ def fly(
 
 
 def _steering(world: World, policy: Policy | None) -> Callable[[], Command]:
-    def by_expert() -> Command:
-        target = world.hike.checkpoints[-1].target
-        offset = np.array(world.state.level_axes) @ (target.position - world.state.position)
-        return Command(*expert_commands(offset, target.colour.turn).tolist())
-
     if policy is None:
-        return by_expert
+        return world.expert_command
     pilot = Pilot(policy)
     return lambda: pilot.command(world.observe().rgb, tick_nanoseconds(world.tick))

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Command, Pixels
 from liqnav_core.settings import override
-from liqnav_sim.expert import expert_commands
 from liqnav_sim.judge import Outcome
 from liqnav_sim.scenes.scene import Scene
 from liqnav_sim.settings import SimSettings, sim_settings
@@ -104,10 +103,9 @@ class FlightEnv(gymnasium.Env[Any, Any]):
 
     def _info(self) -> dict[str, Any]:
         state, checkpoint = self.world.state, self.world.hike.checkpoints[-1]
-        offset = np.array(state.level_axes) @ (checkpoint.target.position - state.position)
         return {
-            "expert": expert_commands(offset, checkpoint.target.colour.turn).astype(np.float32),
-            "target": offset,
+            "expert": np.array(self.world.expert_command(), np.float32),
+            "target": self.world.target_offset,
             "turn": checkpoint.target.colour.turn,
             "position": np.array(state.position),
             "passed": self._passed(),

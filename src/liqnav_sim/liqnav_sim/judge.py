@@ -4,7 +4,7 @@ import math
 from enum import Enum
 from typing import NamedTuple
 
-from liqnav_core.geometry import wrap_angle
+from liqnav_core.geometry import Vector3, wrap_angle
 
 ARRIVAL_DISTANCES = (0.35, 0.65)
 ARRIVAL_SPEED = 0.1
@@ -25,6 +25,7 @@ class Outcome(str, Enum):
     LOST_TARGET = "lost_target"
     SLOW_TURN = "slow_turn"
     TIMED_OUT = "timed_out"
+    MISSED = "missed"  # for users' own tasks
 
     @property
     def failed(self) -> bool:
@@ -39,6 +40,7 @@ class Situation(NamedTuple):
     heading: float
     yaw_rate: float
     hit_scene: bool = False
+    position: Vector3 = (0.0, 0.0, 0.0)  # from the target's centre: along the approach, to its left, and up
 
 
 class Judge:

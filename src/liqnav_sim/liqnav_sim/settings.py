@@ -5,19 +5,22 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from liqnav_core.settings import Baud, FrameRate, Seed, Settings, load_settings, override
+from liqnav_core.settings import Baud, FrameRate, Seed, load_settings, override
+from liqnav_sim.disturbances import Disturbances
 from liqnav_sim.render.cpu import MAX_THREADS
 from liqnav_sim.render.interface import RendererName
 from liqnav_sim.scenes.scene_file import Rgb
 from liqnav_sim.scenes.targets import TargetShape
+from liqnav_sim.starts import Window
 
 CONFIG = Path(__file__).parent / "config"
+HARD = CONFIG / "hard.yaml"
 MAX_TARGETS = 1000
 
 Task = Literal["single", "corner", "pair", "hike"]
 
 
-class SimSettings(Settings):
+class SimSettings(Disturbances):
     scene: str = Field(min_length=1)
     up: str
     task: Task
@@ -39,6 +42,8 @@ class SimSettings(Settings):
     baud: Baud
     loss: float = Field(ge=0, le=1)
     renderer: RendererName = "auto"
+    starts: Window = "full"
+    task_file: str = ""
 
     @model_validator(mode="after")
     def _firmware_has_what_it_needs(self) -> "SimSettings":

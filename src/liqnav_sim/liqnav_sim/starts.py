@@ -1,6 +1,7 @@
 """Where the vehicle starts relative to its first target: the paper's Algorithm 1, and its hardest case."""
 
 import math
+from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -14,17 +15,23 @@ MAX_HEIGHT_OFFSET = 0.5
 MAX_SLOPE = 0.3
 SIDE_EDGE_SHARE = 0.75
 
+Window = Literal["full", "half", "uniform"]
 
-def draw_start(rng: Generator, target: Floats, corner: bool = False) -> Pose:
-    """A level pose that sees the target at an edge of the frame, or in a corner."""
+
+def draw_start(rng: Generator, target: Floats, corner: bool = False, window: Window = "full") -> Pose:
+    """A level pose that sees the target in a corner of the frame, at the edge of a window in it, or anywhere."""
     angle, distance = rng.uniform(0, math.tau), rng.uniform(*DISTANCES)
     side, level = rng.choice([-1.0, 1.0], 2)
     height_limit = MAX_SLOPE * distance
     if not corner:
         height_limit = min(height_limit, MAX_HEIGHT_OFFSET)
-        if rng.random() < SIDE_EDGE_SHARE:
+        if window == "uniform":
+            side, level = rng.uniform(-1, 1, 2)
+        elif rng.random() < SIDE_EDGE_SHARE:
             level = rng.uniform(-1, 1)
         else:
             side = rng.uniform(-1, 1)
+        if window == "half":
+            side, level = side / 2, level / 2
     offset = np.array([distance * math.cos(angle), distance * math.sin(angle), level * height_limit])
     return Pose.level(target + offset, angle + math.pi + side * MAX_YAW_OFFSET)

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from liqnav import __version__
-from liqnav.cli import link_arguments
+from liqnav.cli import learning_arguments, link_arguments
 from liqnav.cli.argument_types import JSON_HELP, count, path, seed, share, whole_number
 from liqnav.cli.bag_arguments import bag_options
 from liqnav.cli.bench_arguments import bench_options
+from liqnav.cli.flight_arguments import eval_options, flight_options, saliency_options
 from liqnav.cli.scene_arguments import SCENE_HELP, UP_HELP, renderer_option, scene_options
 from liqnav.cli.view_arguments import view_options
 from liqnav_core.errors import InputError
@@ -35,8 +36,12 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         ("fly", "fly a hike; write a video, a top-down plot and a summary", _fly_options),
         ("render", "draw a scene from given poses", _render_options),
         ("scene", "describe, import, capture, export or view a scene", scene_options),
-        ("eval", "score a policy over many runs of a task", _eval_options),
-        ("train", "train a policy from nothing", _train_options),
+        ("eval", "score a policy over many runs of a task", eval_options),
+        ("saliency", "fly, and make a video of where the policy looks", saliency_options),
+        ("collect", "fly an expert, and store its flights as a data set", learning_arguments.collect_options),
+        ("train", "train a policy from nothing, or by the paper's recipe", learning_arguments.train_options),
+        ("tune", "search for the hyperparameters of one of the paper's models", learning_arguments.tune_options),
+        ("compare", "run a comparison of the liquid-network paper", learning_arguments.compare_options),
         ("train-rate", "train a rate controller for an airframe, and compare it with a PID", _train_rate_options),
         ("adapt", "adapt a rate controller across a reality gap, and report before and after", _adapt_options),
         ("experiment", "run an anchored-learning experiment; write a table and a plot", _experiment_options),
@@ -58,29 +63,8 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv, argparse.Namespace(command_line=shlex.join(["liqnav", *argv])))
 
 
-def _flight_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--scene", help=f"{SCENE_HELP} (default hall)")
-    add("--up", metavar="AXIS", help=UP_HELP)
-    add("--policy", metavar="FILE", help="an ONNX policy file (default: the shipped one)")
-    add("--rate", type=float, metavar="HZ", help="camera frames per second, 0.5 to 60 (default 3)")
-    add("--irregular", action="store_const", const=True, help="use the paper's irregular frame intervals instead")
-    add("--seed", type=int, help="of the course (default 0)")
-    add("--airframe", help="crazyflie, heavy or an airframe file")
-    add("--rate-loop", choices=("pid", "firmware"), help="the simulator's own PID, or the C flight controller")
-    add("--gap", help="with the firmware: none, default, or YAML that changes any key of config/gap.yaml")
-    add("--mount", choices=("gimbal", "body"), help="keep the camera level, or tilt it with the vehicle")
-    add("--target-shape", choices=("ball", "disc"))
-    for colour in ("red", "blue"):
-        add(f"--{colour}", type=float, nargs=3, metavar=("R", "G", "B"), help=f"the {colour} targets' colour, 0 to 1")
-    renderer_option(parser)
-    add("--threads", type=int, help="for rendering")
-    add("--config", type=path, metavar="FILE", help="YAML that changes any key of config/sim.yaml")
-    add("--guard", type=path, metavar="FILE", help="YAML that changes any key of config/guard.yaml")
-
-
 def _fly_options(parser: argparse.ArgumentParser) -> None:
-    _flight_options(parser)
+    flight_options(parser)
     add = parser.add_argument
     add("--targets", type=int, metavar="N", help="length of the hike (default 5)")
     add("--out", type=path, metavar="DIR", help="default out/flight, or out/adapt with --adapt")
@@ -99,15 +83,6 @@ def _fly_options(parser: argparse.ArgumentParser) -> None:
     add("--restart", action="store_true", help="with --adapt: begin a new run, even if the last is unfinished")
 
 
-def _eval_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--task", choices=("single", "corner", "pair", "hike"), required=True)
-    add("--runs", type=count, required=True, metavar="N")
-    _flight_options(parser)
-    add("--targets", type=int, metavar="N", help="length of a hike (default 100)")
-    add("--expert", action="store_true", help="score the expert instead of a policy")
-
-
 def _render_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("scene", metavar="SCENE", help=SCENE_HELP)
@@ -120,16 +95,6 @@ def _render_options(parser: argparse.ArgumentParser) -> None:
     add("--focal", type=float, metavar="PX", help="default: the policy camera's field of view")
     renderer_option(parser)
     add("--threads", type=int)
-
-
-def _train_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("-o", "--out", type=path, default=Path("out/liquid.onnx"), metavar="FILE", help="default out/liquid.onnx")
-    add("--seed", type=int, help="default 0")
-    add("--scene", action="append", default=[], help="train in this scene too; may be repeated")
-    add("--config", type=path, metavar="FILE", help="YAML that changes any key of config/train.yaml")
-    add("--restart", action="store_true", help="ignore the checkpoint beside the output")
-    add("--threads", type=count)
 
 
 def _rate_options(parser: argparse.ArgumentParser, config: str) -> None:

@@ -5,11 +5,11 @@ from typing import Any
 
 from liqnav.cli.flight_settings import described, flight_settings
 from liqnav.cli.result import Result
-from liqnav.evaluation import evaluate
+from liqnav.evaluation import Trial, evaluate_on
+from liqnav.workers import Workers
 from liqnav_core.errors import InputError
 from liqnav_policy.policy_file import Policy
 from liqnav_policy.settings import policy_settings
-from liqnav_sim.world import World
 
 
 def run(arguments: Namespace) -> Result:
@@ -18,7 +18,9 @@ def run(arguments: Namespace) -> Result:
     sim, guard = flight_settings(arguments)
     piloting = policy_settings(policy=arguments.policy)
     policy = None if arguments.expert else Policy(piloting.policy, piloting.threads)
-    score = evaluate(World(sim), policy, arguments.runs, guard)
+    score = evaluate_on(
+        Workers(arguments.workers, arguments.ray), Trial(sim, policy and policy.path, guard), arguments.runs
+    )
     low, high = score["mean_length_ci95"]
     lines = [
         f"{sim.task} in {sim.scene}, {score['runs']} runs (95% intervals in brackets)",

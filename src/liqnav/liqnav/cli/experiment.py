@@ -1,12 +1,12 @@
 """liqnav experiment"""
 
-import importlib.util
+import importlib
 import os
 from argparse import Namespace
 
+from liqnav.cli.extras import require
 from liqnav.cli.result import Result
 from liqnav.reports.folder import check_folder, write_folder
-from liqnav_core.errors import InputError
 
 SUMMARY_VERSION = 1
 FILES = {"table": "table.md", "plot": "plot.png", "summary": "summary.json"}
@@ -14,9 +14,7 @@ PACKAGES = ("Box2D", "joblib", "mujoco", "optuna", "pygame", "stable_baselines3"
 
 
 def check_installed() -> None:
-    if missing := [name for name in PACKAGES if importlib.util.find_spec(name) is None]:
-        advice = 'in a checkout, run `make setup` or `pip install ".[experiments]"`'
-        raise InputError(f"the experiments need {', '.join(missing)}; {advice}")
+    require("the experiments need", "experiments", PACKAGES)
 
 
 def run(arguments: Namespace) -> Result:

@@ -1,5 +1,6 @@
 """Runs a subcommand, and turns bad input into one message."""
 
+import contextlib
 import importlib
 import json
 import logging
@@ -24,7 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
         command = importlib.import_module(f"liqnav.cli.{MODULES.get(arguments.command, arguments.command)}")
-        result: Result = command.run(arguments)
+        # Libraries print too, as Ray does when a worker dies.
+        with contextlib.redirect_stdout(sys.stderr if arguments.json else sys.stdout):
+            result: Result = command.run(arguments)
         print(json.dumps(result.data) if arguments.json else result.text, flush=True)
         return result.status
     except BrokenPipeError:

@@ -1,31 +1,69 @@
 """liqnav train"""
 
-import importlib.util
+import math
 import time
 from argparse import Namespace
+from collections.abc import Iterable
+from typing import Any
 
+from liqnav.cli.cloning_options import chosen_lessons, chosen_model
+from liqnav.cli.extras import TRAINING_PACKAGES, require
 from liqnav.cli.result import Result
+from liqnav.training.checkpoints import checkpoint_path
 from liqnav.training.recipe import load_recipe
+from liqnav.workers import cores
 from liqnav_core.errors import InputError
+from liqnav_core.files import check_writable
 from liqnav_core.settings import override
+from liqnav_sim.disturbances import Disturbances
 
-TRAINING_PACKAGES = ("torch", "ncps", "onnx")
+RECIPE_OPTIONS = ("target_shape", "task_file", *Disturbances.model_fields)
+CLONING_OPTIONS = ("model", "frozen_eye", "device", "epochs", "minutes")
 
 
 def run(arguments: Namespace) -> Result:
-    started = time.monotonic()
+    started, out = time.monotonic(), arguments.out
+    if out.suffix != ".onnx":
+        raise InputError(f"{out}: a policy file's name must end in .onnx")
+    check_writable(out)
+    require("training needs", "train", TRAINING_PACKAGES)
+    details = _clone(arguments) if arguments.data else _train(arguments)
+    seconds = time.monotonic() - started
+    data = {"policy": str(out.absolute()), "checkpoint": str(checkpoint_path(out.absolute())), "seconds": seconds}
+    lines = [f"wrote {out} in {seconds / 60:.1f} minutes; score it with `liqnav eval --policy`"]
+    if arguments.data:
+        lines.append("{steps} of {planned_steps} steps; best held-out loss {best_loss:.2e}".format(**details))
+    return Result(data | details, "\n".join(lines))
+
+
+def _train(arguments: Namespace) -> dict[str, Any]:
+    _refuse(arguments, CLONING_OPTIONS, "belongs to the paper's recipe, which needs --data")
     recipe = load_recipe(*filter(None, [arguments.config]))
-    recipe = override(recipe, {"seed": arguments.seed, "scenes": (*recipe.scenes, *arguments.scene)}, "options")
-    if arguments.out.suffix != ".onnx":
-        raise InputError(f"{arguments.out}: a policy file's name must end in .onnx")
-    if missing := [name for name in TRAINING_PACKAGES if importlib.util.find_spec(name) is None]:
-        raise InputError(
-            f'training needs {", ".join(missing)}; in a checkout, run `make setup` or `pip install ".[train]"`'
-        )
-    from liqnav.training.run import Training, checkpoint_path
+    changes = {key: getattr(arguments, key) for key in ("seed", *RECIPE_OPTIONS)}
+    changes |= {"scenes": (*recipe.scenes, *arguments.scene), "airframes": (*recipe.airframes, *arguments.airframe)}
+    recipe = override(recipe, changes, "options")
+    from liqnav.training.run import Training
 
     Training(recipe, arguments.out, arguments.threads, arguments.restart).run(arguments.command_line)
-    seconds = time.monotonic() - started
-    policy = arguments.out.absolute()
-    data = {"policy": str(policy), "checkpoint": str(checkpoint_path(policy)), "seed": recipe.seed, "seconds": seconds}
-    return Result(data, f"wrote {arguments.out} in {seconds / 60:.1f} minutes; score it with `liqnav eval --policy`")
+    return {"seed": recipe.seed}
+
+
+def _clone(arguments: Namespace) -> dict[str, Any]:
+    _refuse(arguments, ("scene", "airframe", *RECIPE_OPTIONS), "cannot change a data set; give it to `liqnav collect`")
+    model, seed = override(chosen_model(arguments), {"epochs": arguments.epochs}), arguments.seed or 0
+    lessons = chosen_lessons(arguments, model)
+    from liqnav.cloning.run import Cloning
+
+    threads = arguments.threads or (1 if arguments.frozen_eye else cores())  # a head alone is too small to share
+    cloning = Cloning(lessons, model, seed, arguments.device or "auto", threads)
+    minutes = math.inf if arguments.minutes is None else arguments.minutes
+    cloning.run(arguments.out, arguments.command_line, minutes, arguments.restart)
+    steps = {"steps": cloning.steps_done, "planned_steps": model.epochs * cloning.steps_per_epoch}
+    losses = {"losses": cloning.losses, "best_loss": cloning.cloner.best_loss}
+    return {"seed": seed, "model": model.name, "device": cloning.cloner.device} | steps | losses
+
+
+def _refuse(arguments: Namespace, options: Iterable[str], reason: str) -> None:
+    for option in options:
+        if (value := getattr(arguments, option)) is not None and value is not False and value != []:
+            raise InputError(f"--{option.replace('_', '-')} {reason}")

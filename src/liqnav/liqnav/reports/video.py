@@ -39,7 +39,8 @@ def _frames(world: World, log: FlightLog, times: Floats, speed: int) -> Iterator
                 pose = Pose.level(position, pose.yaw)
             number = max(1, sum(item.shown_at <= time for item in log.checkpoints))
             current = log.checkpoints[number - 1]
-            frame = world.view(CAMERA, pose, current.target, time).rgb
+            upcoming = [item.target for item in log.checkpoints[number : number + world.settings.next_in_sight]]
+            frame = world.view(CAMERA, pose, current.target, time, upcoming).rgb
             task = f"{current.target.colour.value}: turn {'left' if current.target.colour.turn > 0 else 'right'}"
             if time == times[-1] and log.state is not HikeState.FLYING:
                 task = (log.state if current.outcome is Outcome.PASSED else current.outcome).value.replace("_", " ")

@@ -5,20 +5,29 @@ that cushions, posters and sky are not.
 """
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from liqnav.training.targets import HALF_SIZE, Look, paint_target, random_offset, random_target_rgb
+from liqnav.training.markers import NO_CELLS, MarkerPainter
+from liqnav.training.recipe import Recipe
+from liqnav.training.targets import DISTANCES, HALF_SIZE, Look, Shown, paint_target, random_offset, random_target_rgb
 from liqnav.training.views import Views
-from liqnav_core.geometry import Floats, Pixels
+from liqnav_core.geometry import Floats, Pixels, quaternion_rotations
+from liqnav_sim.disturbances import GAMMA
 from liqnav_sim.expert import shows_in_frame
+from liqnav_sim.rules import load_rules
 from liqnav_sim.scenes.textures import random_colour
 
 SIZE = (HALF_SIZE.width, HALF_SIZE.height)
 EMPTY_SHARE = 0.2
 RENDERED_SHARE = 0.08
+SECOND_SHARE = 0.35
+BLOCK_SHARE = 0.25  # of the clutter
+OUT_OF_RANGE = (4.0, 9.0)  # m
 LUMA = np.array([[0.3, 0.59, 0.11]] * 3)
 UNIT_SHAPES = [
     np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]),
@@ -27,37 +36,66 @@ UNIT_SHAPES = [
 ]
 
 
+class Labelled(NamedTuple):
+    """One frame, or a batch of them."""
+
+    image: Pixels
+    offsets: Floats  # [2, 3]: to the target, and to one further off
+    turns: Floats  # [2]; 0 for a target that is not there
+    covered: Floats  # [C]: the cells that a user's own marker covers
+
+
 class FramePainter:
-    def __init__(self, views: Views) -> None:
-        self._views = views
+    def __init__(self, views: Views, recipe: Recipe) -> None:
+        self._views, self._recipe = views, recipe
+        marker = load_rules(recipe.task_file).marker
+        self._markers = MarkerPainter(marker) if marker else None
         rng = np.random.default_rng(0)
         self._grain = [_grain(rng, size) for size in (1, 1.5, 2.5, 4, 8, 20)]
         self._sensor_noise = rng.normal(128, 32, (2 * SIZE[1], 2 * SIZE[0], 3)).clip(0, 255).astype(np.uint8)
 
-    def labelled_batch(self, rng: Generator, count: int) -> tuple[Pixels, Floats, Floats]:
-        """Independent frames, with each one's offset to the target and its turn (0 for none)."""
-        frames, offsets, turns = zip(*(self._labelled(rng) for _ in range(count)), strict=True)
-        return np.stack(frames), np.stack(offsets), np.array(turns) * shows_in_frame(np.stack(offsets))
+    def labelled_batch(self, rng: Generator, count: int) -> Labelled:
+        return Labelled(*map(np.stack, zip(*(self._labelled(rng) for _ in range(count)), strict=True)))
 
-    def frame(self, rng: Generator, offset: Floats, look: Look | None) -> Pixels:
-        frame = self._backdrop(rng)
-        for _ in range(rng.integers(7)):
-            self._add_clutter(rng, frame)
+    def frame(self, rng: Generator, shown: Sequence[Shown]) -> Pixels:
+        """The nearest target comes first."""
+        return self._painted(rng, shown)[0]
+
+    def _painted(self, rng: Generator, shown: Sequence[Shown]) -> tuple[Pixels, Floats]:
+        frame, covered = self._backdrop(rng), NO_CELLS
+        for _ in range(rng.integers(self._recipe.clutter + 1)):
+            self._add_block(rng, frame) if rng.random() < BLOCK_SHARE else self._add_clutter(rng, frame)
         if rng.random() < 0.25:
             paint_target(frame, random_offset(rng), Look.random(rng, _neither_red_nor_blue(rng)))
-        if look is not None:
-            paint_target(frame, offset, look)
-        return self._through_a_camera(rng, frame)
+        if rng.random() < 0.1:  # too small to be a target within range
+            paint_target(frame, random_offset(rng, rng.uniform(*OUT_OF_RANGE)), Look.random(rng, _red_or_blue(rng)))
+        for target in reversed(shown):
+            if self._markers:
+                covered = self._markers.paint(frame, target)
+            else:
+                paint_target(frame, target.offset, target.look)
+        return self._through_a_camera(rng, frame), covered
 
-    def _labelled(self, rng: Generator) -> tuple[Pixels, Floats, float]:
-        kind = rng.random()
-        if kind < RENDERED_SHARE:
+    def _labelled(self, rng: Generator) -> Labelled:
+        kind, offsets, turns = rng.random(), np.ones((2, 3)), np.zeros(2)
+        if kind < RENDERED_SHARE and not self._markers:
             views, row = self._views, rng.integers(len(self._views.turns))
-            return self._through_a_camera(rng, views.with_target[row]), views.offsets[row], views.turns[row]
-        offset, turn = random_offset(rng), 1.0 if rng.random() < 0.5 else -1.0
-        if kind > 1 - EMPTY_SHARE:
-            return self.frame(rng, offset, None), offset, 0.0
-        return self.frame(rng, offset, Look.random(rng, random_target_rgb(rng, turn))), offset, turn
+            offsets[0], turns[0] = views.offsets[row], views.turns[row]
+            image = self._through_a_camera(rng, views.with_target[row])
+            return Labelled(image, offsets, turns * shows_in_frame(offsets), NO_CELLS)
+        shown = [] if kind > 1 - EMPTY_SHARE else [self._random_target(rng)]
+        if shown and self._recipe.next_in_sight and not self._markers and rng.random() < SECOND_SHARE:
+            nearest = max(math.hypot(*shown[0].offset), 1.0)
+            shown.append(self._random_target(rng, rng.uniform(nearest, DISTANCES[1])))
+        for index, target in enumerate(shown):
+            offsets[index], turns[index] = target.offset, target.turn
+        image, covered = self._painted(rng, shown)
+        return Labelled(image, offsets, turns * (covered.any() if self._markers else shows_in_frame(offsets)), covered)
+
+    def _random_target(self, rng: Generator, distance: float | None = None) -> Shown:
+        offset = random_offset(rng, distance)
+        facing = math.atan2(offset[1], offset[0]) + rng.normal(0, 0.25)
+        return Shown.random(rng, offset, facing, self._recipe.target_shape)
 
     def _backdrop(self, rng: Generator) -> Pixels:
         source = self._views.backdrops[rng.integers(len(self._views.backdrops))]
@@ -92,7 +130,7 @@ class FramePainter:
         corners = UNIT_SHAPES[shape] @ np.array([[width * cos, width * sin], [-height * sin, height * cos]])
         corners = (16 * (corners + rng.random(2) * SIZE)).astype(np.int32)
         like_a_target = rng.random() < 0.5
-        rgb = random_target_rgb(rng, 1 if rng.random() < 0.5 else -1) if like_a_target else rng.random(3) * rng.random()
+        rgb = _red_or_blue(rng) if like_a_target else rng.random(3) * rng.random()
         if not patterned:
             cv2.fillConvexPoly(frame, corners, (255 * rgb).tolist(), cv2.LINE_AA, 4)
             return
@@ -102,13 +140,26 @@ class FramePainter:
         pattern = cv2.transform(self._some_grain(rng), np.column_stack([swirl, 255 * rgb - 128 * swirl.sum(1)]))
         cv2.copyTo(pattern, mask, frame)
 
+    def _add_block(self, rng: Generator, frame: Pixels) -> None:
+        """A shaded box in a target's colours. Seen from a corner, its outline is nearly round."""
+        turn = rng.standard_normal(4)
+        rotation = quaternion_rotations(turn / math.hypot(*turn))
+        towards = rotation * np.sign(rotation[2])  # the normals of the three faces in view, as columns
+        edges = (towards[:2] * 2 ** (rng.uniform(1.8, 4.0) - np.abs(rng.normal(0, 0.5, 3)))).T
+        centre, rgb, contrast = rng.random(2) * SIZE, 255 * _red_or_blue(rng), rng.uniform(0.05, 0.5)
+        for face in range(3):
+            corners = centre + edges[face] + UNIT_SHAPES[0] @ edges[[face - 1, face - 2]]
+            shaded = (rgb * (1 - contrast * rng.random())).tolist()
+            cv2.fillConvexPoly(frame, (16 * corners).astype(np.int32), shaded, cv2.LINE_AA, 4)
+
     def _through_a_camera(self, rng: Generator, frame: Pixels) -> Pixels:
         """Exposure, colour cast, glare, blur and noise."""
-        gains = 2 ** (rng.normal(0, 0.25) + rng.normal(0, 0.08, 3))
+        recipe, draws = self._recipe, rng.triangular(-1, 0, 1, 4)
+        gains = 2 ** (recipe.exposure * draws[0] / GAMMA) * (1 + recipe.colour_cast * draws[1:])
         mixing = gains[:, None] * (LUMA + rng.uniform(0.75, 1.2) * (np.eye(3) - LUMA))
         seen = cv2.transform(frame, np.column_stack([mixing, np.full(3, rng.normal(0, 10))]))
-        if rng.random() < 0.3:
-            seen = cv2.GaussianBlur(seen, (5, 5), rng.uniform(0.3, 1.0))
+        if recipe.blur and rng.random() < 0.4:
+            seen = cv2.GaussianBlur(seen, (0, 0), rng.uniform(0.3, 1.0) * recipe.blur / 2)  # the frame is half size
         noise = max(0.0, rng.uniform(-0.15, 0.25))
         return np.asarray(
             cv2.addWeighted(seen, 1, _random_crop(rng, self._sensor_noise), noise, -128 * noise), np.uint8
@@ -125,6 +176,10 @@ def _grain(rng: Generator, size: float) -> Pixels:
 def _random_crop(rng: Generator, image: Pixels) -> Pixels:
     top, left = rng.integers(image.shape[0] - SIZE[1]), rng.integers(image.shape[1] - SIZE[0])
     return image[top : top + SIZE[1], left : left + SIZE[0]]
+
+
+def _red_or_blue(rng: Generator) -> Floats:
+    return random_target_rgb(rng, 1 if rng.random() < 0.5 else -1)
 
 
 def _neither_red_nor_blue(rng: Generator) -> Floats:

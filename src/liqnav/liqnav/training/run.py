@@ -11,25 +11,22 @@ import numpy as np
 from numpy.random import Generator
 
 from liqnav import __version__
+from liqnav.training.checkpoints import CHECKPOINT_INTERVAL, check_resumable, checkpoint_path, with_advice
 from liqnav.training.frames import FramePainter
-from liqnav.training.practice import PracticeHike, expert_labels, frame_intervals
+from liqnav.training.practice import expert_labels, practice_flights
+from liqnav.training.practice_vehicle import Fleet, frame_intervals
 from liqnav.training.recipe import Recipe
 from liqnav.training.views import render_views
-from liqnav_core.errors import InputError
 from liqnav_core.files import check_writable
 from liqnav_core.geometry import Floats
 from liqnav_core.progress import progress_bar
 from liqnav_policy.learn.export import export_policy
 from liqnav_policy.learn.learner import Episodes, Learner
+from liqnav_sim.rules import load_rules
 
-CHECKPOINT_INTERVAL = 20.0  # s
 WOBBLE = (0.03, 0.03, 0.03, 0.04)  # noise on flown commands, so that episodes hold recoveries
 
 logger = logging.getLogger(__name__)
-
-
-def checkpoint_path(policy: Path) -> Path:
-    return policy.with_name(f"{policy.name}.checkpoint")
 
 
 class Training:
@@ -37,6 +34,7 @@ class Training:
 
     def __init__(self, recipe: Recipe, out: Path, threads: int | None = None, restart: bool = False) -> None:
         check_writable(out)
+        self._fleet, self._rules = Fleet.of(recipe), load_rules(recipe.task_file)
         self.recipe, self.out, self._threads = recipe, out, threads
         self.learner = Learner(recipe.seed, threads)
         self.steps_done = 0
@@ -62,7 +60,7 @@ class Training:
 
     @functools.cached_property
     def _painter(self) -> FramePainter:
-        return FramePainter(render_views(self.recipe, self._threads))
+        return FramePainter(render_views(self.recipe, self._threads), self.recipe)
 
     def _stage(self, label: str, start: int, steps: int, step: Callable[[], float]) -> None:
         if self.steps_done >= start + steps:
@@ -81,7 +79,8 @@ class Training:
 
     def _perception_step(self) -> float:
         batch = self._painter.labelled_batch(self._stream(), self.recipe.perception_batch)
-        return self.learner.learn_to_see(*batch, progress=self.steps_done / self.recipe.perception_steps)
+        progress = self.steps_done / self.recipe.perception_steps
+        return self.learner.learn_to_see(batch.image, batch.offsets, batch.turns, progress, batch.covered)
 
     def _decision_step(self) -> float:
         recipe = self.recipe
@@ -90,14 +89,17 @@ class Training:
 
     def _practise(self, label: str, expert_share: float) -> Episodes:
         rng, count, painter = self._stream(), self.recipe.episodes_per_round, self._painter
-        hikes, intervals = [PracticeHike(rng) for _ in range(count)], frame_intervals(rng, count)
+        hikes, intervals = (
+            practice_flights(rng, self.recipe, self._fleet),
+            frame_intervals(rng, count, self.recipe.dropped_frames),
+        )
         expert_flies, wobble = rng.random((count, 1)) < expert_share, rng.random((count, 1)) * WOBBLE
         dts: Floats = np.zeros((count, 1))
         state, steps = None, []
         with progress_bar(label, self.recipe.episode_frames, "frame") as bar:
             for _ in range(self.recipe.episode_frames):
                 features = self.learner.see(np.stack([hike.picture(painter) for hike in hikes]))
-                labels = expert_labels(hikes)
+                labels = expert_labels(hikes, self._rules)
                 steps.append((features, dts, labels))
                 commands, state = self.learner.decide(features, dts, state)
                 commands = np.where(expert_flies, labels, commands) + rng.normal(0, wobble)
@@ -118,13 +120,8 @@ class Training:
         self._saved_at = time.monotonic()
 
     def _resume(self) -> None:
-        path, advice = checkpoint_path(self.out), "pass --restart to train afresh, or choose another --out"
-        try:
-            notes = self.learner.restore(path)
-        except InputError as error:
-            raise InputError(f"{error}; {advice}") from error
-        wanted = self.recipe.model_dump(mode="json")
-        if changed := [key for key, value in notes["recipe"].items() if wanted.get(key) != value]:
-            raise InputError(f"{path}: was trained with different {', '.join(changed)}; {advice}")
+        with with_advice():
+            notes = self.learner.restore(path := checkpoint_path(self.out))
+            check_resumable(path, notes["recipe"], self.recipe.model_dump(mode="json"))
         self.steps_done = notes["steps_done"]
         logger.info("resuming from %s, after step %d", path, self.steps_done)

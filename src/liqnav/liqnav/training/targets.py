@@ -14,7 +14,7 @@ from liqnav_sim.scenes.textures import random_colour
 HALF_SIZE = POLICY_CAMERA.scaled(0.5)
 DISTANCES = (0.3, 2.8)
 HUES = {1: (-0.07, 0.05), -1: (0.53, 0.72)}  # by turn: crimson to vermilion, and azure to indigo
-DISC_SHARE = 0.3
+DISC_SHARES = {"ball": 0.0, "disc": 1.0, "both": 0.4}
 EDGE_SHARE = 0.15  # flights start, and turns end, with the target cut by the side of the picture
 
 
@@ -29,9 +29,9 @@ def _pixel_rays() -> Floats:
 _RAYS = _pixel_rays()
 
 
-def random_offset(rng: Generator) -> Floats:
+def random_offset(rng: Generator, distance: float | None = None) -> Floats:
     """A target anywhere in the picture, or partly out of it."""
-    distance = math.exp(rng.uniform(math.log(DISTANCES[0]), math.log(DISTANCES[1])))
+    distance = distance or math.exp(rng.uniform(math.log(DISTANCES[0]), math.log(DISTANCES[1])))
     overhang = 0.6 * TARGET_RADIUS / distance
     across = rng.uniform(-1, 1)
     if rng.random() < EDGE_SHARE:
@@ -56,17 +56,32 @@ class Look:
     edge: float  # px over which the outline fades
 
     @classmethod
-    def random(cls, rng: Generator, rgb: Floats) -> "Look":
+    def random(cls, rng: Generator, rgb: Floats, shape: str = "both") -> "Look":
         light = rng.normal((-0.5, 0, 0.6), 0.6)
         return cls(
             rgb=(255 * rgb).astype(np.float32),
-            disc_tilt=rng.normal(0, 0.2, 3).clip(-0.4, 0.4) if rng.random() < DISC_SHARE else None,
+            disc_tilt=rng.normal(0, (0.15, 0.33, 0.2)).clip(-0.7, 0.7) if rng.random() < DISC_SHARES[shape] else None,
             light=(light / math.hypot(*light)).astype(np.float32),
             ambient=min(1.0, rng.uniform(0.3, 1.15)),
             gloss=max(0.0, rng.uniform(-1.0, 0.8)),
             opacity=min(1.0, rng.uniform(0.75, 2.5)),
             edge=rng.uniform(0.8, 1.5),
         )
+
+
+@dataclass(eq=False)
+class Shown:
+    """A target in the vehicle's level frame."""
+
+    offset: Floats
+    facing: float  # the heading from which it is approached, less the vehicle's
+    turn: int
+    look: Look
+
+    @classmethod
+    def random(cls, rng: Generator, offset: Floats, facing: float, shape: str) -> "Shown":
+        turn = 1 if rng.random() < 0.5 else -1
+        return cls(offset, facing, turn, Look.random(rng, random_target_rgb(rng, turn), shape))
 
 
 def paint_target(frame: Pixels, offset: Floats, look: Look) -> None:

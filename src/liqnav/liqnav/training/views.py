@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from liqnav.training.recipe import Recipe
-from liqnav.training.targets import HALF_SIZE, random_offset, random_target_rgb
+from liqnav.training.targets import DISC_SHARES, HALF_SIZE, random_offset, random_target_rgb
 from liqnav_core.camera import POLICY_CAMERA, Camera
 from liqnav_core.geometry import Floats, Pixels, Pose
 from liqnav_core.progress import progress_bar
@@ -36,19 +36,21 @@ def render_views(recipe: Recipe, threads: int | None = None) -> Views:
         renderer = CpuRenderer(scene.splats, threads)
         with progress_bar(f"rendering {name}", recipe.views_per_scene, "view") as bar:
             for _ in range(recipe.views_per_scene):
-                rows.append(_render_pair(rng, scene, renderer))
+                rows.append(_render_pair(rng, scene, renderer, DISC_SHARES[recipe.target_shape]))
                 bar.update()
     return Views(*(np.stack(column) for column in zip(*rows, strict=True)))
 
 
-def _render_pair(rng: Generator, scene: Scene, renderer: CpuRenderer) -> tuple[Pixels, Pixels, Floats, float]:
+def _render_pair(
+    rng: Generator, scene: Scene, renderer: CpuRenderer, disc_share: float
+) -> tuple[Pixels, Pixels, Floats, float]:
     offset, turn, objects = random_offset(rng), 0.0, []
     for _ in range(PLACEMENT_TRIES):
         pose = Pose.level(scene.free_space.random_point(rng, 0.5, 2.0), rng.uniform(0, math.tau))
         position = pose.position + pose.rotation @ offset
         if scene.free_space.path_is_open(pose.position, position):
             turn = rng.choice([-1.0, 1.0])
-            model = target_splats(random_target_rgb(rng, turn), "ball" if rng.random() < 0.75 else "disc")
+            model = target_splats(random_target_rgb(rng, turn), "disc" if rng.random() < disc_share else "ball")
             objects = [SplatObject(PackedSplats(model), Pose(position, pose.rotation))]
             break
     seen = renderer.render(POLICY_CAMERA, pose, objects).rgb

@@ -8,13 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from liqnav_core.errors import InputError
-from liqnav_core.files import atomic_output
 from liqnav_core.geometry import Floats, Pixels
+from liqnav_policy.learn.checkpoints import load_checkpoint, save_checkpoint
 from liqnav_policy.learn.losses import decision_loss, perception_loss
 from liqnav_policy.learn.network import STATE_SIZE, LiquidPolicy
 
-CHECKPOINT_VERSION = 1
+KIND = "liqnav's own recipe"
 PERCEPTION_RATE, DECISION_RATE = 5e-3, 1e-2
 WARM_UP = 0.03
 WINDOW = 64
@@ -40,10 +39,13 @@ class Learner:
         }
         self.episodes: Episodes | None = None
 
-    def learn_to_see(self, images: Pixels, offsets: Floats, turns: Floats, progress: float) -> float:
+    def learn_to_see(
+        self, images: Pixels, offsets: Floats, turns: Floats, progress: float, covered: Floats | None = None
+    ) -> float:
         """One update on half-size images [B, 72, 128, 3]. `progress` runs from 0 to 1 over the stage."""
         self.network.perception.train()
-        loss = perception_loss(self.network.perception, _image_batch(images), _tensor(offsets), _tensor(turns))
+        cells = None if covered is None else torch.as_tensor(covered > 0)
+        loss = perception_loss(self.network.perception, _image_batch(images), _tensor(offsets), _tensor(turns), cells)
         return self._descend("perception", loss, PERCEPTION_RATE, progress)
 
     def learn_to_decide(self, rng: np.random.Generator, batch: int, progress: float) -> float:
@@ -73,26 +75,24 @@ class Learner:
         commands, following = self.network.decision(_tensor(features), _tensor(dts), previous)
         return commands.numpy(), following.numpy()
 
+    def eye_weights(self) -> dict[str, np.ndarray]:
+        return {f"perception.{key}": value.numpy() for key, value in self.network.perception.state_dict().items()}
+
+    def load_eye(self, weights: dict[str, np.ndarray]) -> None:
+        self.network.load_state_dict({key: torch.tensor(value) for key, value in weights.items()}, strict=False)
+
     def save(self, path: Path, notes: dict[str, Any]) -> None:
-        checkpoint = {
-            "version": CHECKPOINT_VERSION,
+        contents = {
             "notes": notes,
             "network": self.network.state_dict(),
             "optimisers": {name: optimiser.state_dict() for name, optimiser in self._optimisers.items()},
             "episodes": [_tensor(part) for part in self.episodes or ()],
         }
-        with atomic_output(path) as partial, partial.open("wb") as file:
-            torch.save(checkpoint, file)
+        save_checkpoint(path, KIND, contents)
 
     def restore(self, path: Path) -> dict[str, Any]:
-        """Load a checkpoint, running no pickled code, and return the notes saved with it."""
-        try:
-            checkpoint = torch.load(path, weights_only=True)
-            version = checkpoint["version"]
-        except Exception as error:  # torch raises a different class for each kind of damage
-            raise InputError(f"{path}: not a liqnav checkpoint, or a damaged one") from error
-        if version != CHECKPOINT_VERSION:
-            raise InputError(f"{path}: checkpoint version {version}; this liqnav reads version {CHECKPOINT_VERSION}")
+        """Returns the notes saved with the checkpoint."""
+        checkpoint = load_checkpoint(path, KIND)
         self.network.load_state_dict(checkpoint["network"])
         for name, optimiser in self._optimisers.items():
             optimiser.load_state_dict(checkpoint["optimisers"][name])

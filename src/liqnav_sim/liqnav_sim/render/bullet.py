@@ -64,8 +64,12 @@ class BulletRenderer:
             buffer < 1 - 1e-6, FAR_PLANE * NEAR_PLANE / (FAR_PLANE - (FAR_PLANE - NEAR_PLANE) * buffer), np.inf
         )
         rgb = np.asarray(rgba, np.uint8).reshape(camera.height, camera.width, 4)[..., :3]
-        rows, columns = _widened(np.reshape(bodies, depth.shape) > self._floor, depth)
-        return Frame(rgb[rows, columns], depth[rows, columns].astype(np.float32))
+        rgb, is_object = rgb.copy(), np.reshape(bodies, depth.shape) > self._floor
+        if is_object.any():
+            box = tuple(slice(max(places.min() - 1, 0), places.max() + 2) for places in is_object.nonzero())
+            rows, columns = _widened(is_object[box], depth[box])
+            rgb[box], depth[box] = rgb[box][rows, columns], depth[box][rows, columns]
+        return Frame(rgb, depth.astype(np.float32))
 
     def render_batch(self, camera: Camera, poses: Sequence[Pose], objects: Sequence[SplatObject] = ()) -> list[Frame]:
         return [self.render(camera, pose, objects) for pose in poses]

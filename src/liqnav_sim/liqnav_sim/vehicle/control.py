@@ -1,6 +1,7 @@
 """The autopilot: a velocity loop that asks for thrust and body rates, over a rate loop that drives the motors."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,6 +22,10 @@ class VelocityLoop:
         self._drags = [drag / airframe.mass for drag in airframe.drag]
         self._max_lean = math.tan(math.radians(gains.max_tilt_deg))
         self._integral = [0.0, 0.0, 0.0]
+
+    def trim_for(self, wind: Sequence[float]) -> None:
+        """As after a long hover in this steady wind."""
+        self._integral = [-drag * speed for drag, speed in zip(self._drags, wind, strict=True)]
 
     def update(self, command: Command, state: VehicleState) -> tuple[float, Vector3]:
         """Total thrust in newtons, and body rates in rad/s."""

@@ -59,7 +59,7 @@ class FirmwareVehicle:
         """The firmware keeps its graphs. It is disarmed for a tick, so its telemetry has a hole at the jump."""
         self.idle()
         self.body.reset(position, yaw)
-        self._velocity_loop = VelocityLoop(self._airframe, 1 / RATE_LOOP_HZ)
+        self.velocity_loop = VelocityLoop(self._airframe, 1 / RATE_LOOP_HZ)
         self._delay = DelayLine(self._gap.delay, np.array(self.body.rotor_speeds))
         self._gyro = Gyro(self._airframe, self._gap, 1, rng)
         self.setpoint: Floats = np.zeros(3)
@@ -68,7 +68,7 @@ class FirmwareVehicle:
     def tick(self, command: Command, sticks: Vector3 = CENTRED) -> None:
         """`sticks`, in °/s, are added to the rates that the velocity loop asks for."""
         before = self.body.state
-        thrust, rates = self._velocity_loop.update(command, before)
+        thrust, rates = self.velocity_loop.update(command, before)
         self.setpoint = self.setpoint + STICK_RESPONSE * (np.degrees(rates) + sticks - self.setpoint)
         throttle = float(np.interp(thrust + self._thrust_trim, *self._thrust_curve))
         gyro = self._gyro(np.degrees([before.rates]))[0]

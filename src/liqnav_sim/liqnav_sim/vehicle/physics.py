@@ -33,6 +33,7 @@ class Multirotor:
             self._body, _BASE, localInertiaDiagonal=airframe.inertia, linearDamping=0, angularDamping=0,
             physicsClientId=client,
         )  # fmt: skip
+        self.wind: Vector3 = _ORIGIN
         self._motor_response = 1 - math.exp(-1 / (step_rate * airframe.motor.lag))
         self.reset(_ORIGIN, 0.0)
 
@@ -53,7 +54,8 @@ class Multirotor:
             thrust = most * speeds[index] * speeds[index]
             lift, roll, pitch, yaw = lift + thrust, roll + y * thrust, pitch - x * thrust, yaw + reaction * thrust
         axes, drag = self.state.axes, self.airframe.drag
-        forward, left, up = along(axes, self.state.velocity)
+        velocity, wind = self.state.velocity, self.wind
+        forward, left, up = along(axes, (velocity[0] - wind[0], velocity[1] - wind[1], velocity[2] - wind[2]))
         force = -drag[0] * forward, -drag[1] * left, lift - drag[2] * up
         bullet.applyExternalForce(body, _BASE, force, _ORIGIN, bullet.LINK_FRAME, client)
         # PyBullet versions disagree on the frame of a base torque given in LINK_FRAME.

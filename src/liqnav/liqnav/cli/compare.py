@@ -1,0 +1,36 @@
+"""liqnav compare"""
+
+from argparse import Namespace
+
+from liqnav.cli.extras import TRAINING_PACKAGES, require
+from liqnav.cli.result import Result
+from liqnav.reports.folder import check_folder, write_folder
+from liqnav.workers import Workers
+from liqnav.worlds import shared_world
+from liqnav_sim.settings import sim_settings
+
+SUMMARY_VERSION = 1
+SETTINGS = ("scene", "seeds", "effort", "flights", "targets")
+
+
+def run(arguments: Namespace) -> Result:
+    require("the comparisons need", "train", TRAINING_PACKAGES)
+    out, settings = arguments.out, {key: getattr(arguments, key) for key in SETTINGS}
+    check_folder(out, ["flights/run.json"])
+    shared_world(sim_settings(scene=arguments.scene, threads=1))  # a bad scene should fail at once
+    from liqnav.comparisons.findings import plot, table
+    from liqnav.comparisons.lab import Lab
+    from liqnav.comparisons.protocols import PROTOCOLS
+
+    lab, summaries, texts = Lab(out, Workers(arguments.workers, arguments.ray), **settings), {}, []
+    note = "The heads share one frozen eye for each camera. Brackets hold 95% intervals. Settings: " + ", ".join(
+        f"{key} {value}" for key, value in settings.items()
+    )
+    for name in PROTOCOLS if arguments.name == "all" else [arguments.name]:
+        findings = PROTOCOLS[name](lab)
+        scores = {row: {key: score._asdict() for key, score in cells.items()} for row, cells in findings.scores.items()}
+        summaries[name] = {"version": SUMMARY_VERSION, **settings, "scores": scores, "by_seed": findings.by_seed}
+        texts.append(f"{findings.title}\n\n{table(findings)}")
+        files = {"table.md": f"{texts[-1]}\n\n{note}.", "plot.png": plot(findings), "summary.json": summaries[name]}
+        write_folder(out / name, files)
+    return Result(summaries, "\n\n".join([*texts, f"{note}.\nEach table and its plot are in {out}"]))

@@ -1,0 +1,75 @@
+"""Options of collect, train, tune and compare."""
+
+import argparse
+from pathlib import Path
+
+from liqnav.cli.argument_types import count, number, path, seed, share, whole_number
+from liqnav.cli.flight_arguments import TASK_FILE_HELP, disturbance_options, worker_options, world_options
+from liqnav.cli.scene_arguments import SCENE_HELP
+
+MODELS = ("liquid", "liquid-3hz", "liquid-9hz", "lstm", "lstm-dt")
+COMPARISONS = ("hikes", "splat", "half-time", "transfer", "windows", "lstm-dt", "repeatability", "rates")
+
+
+def collect_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--out", type=path, default=Path("out/data"), metavar="DIR", help="default out/data")
+    add("--episodes", type=count, default=600, metavar="N", help="half red and half blue (default 600)")
+    add("--expert", choices=("paper", "ours"), help="default paper, or a task file's own")
+    world_options(parser)
+    worker_options(parser)
+    parser.epilog = "Frames come at irregular intervals unless --rate is given."
+
+
+def train_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--out", type=path, default=Path("out/liquid.onnx"), metavar="FILE", help="default out/liquid.onnx")
+    add("--seed", type=seed, help="default 0")
+    add("--scene", action="append", default=[], help="train in this scene too; may be repeated")
+    add("--airframe", action="append", default=[], help="train for this airframe too; may be repeated")
+    add("--target-shape", choices=("ball", "disc", "both"), help="default both")
+    add("--task-file", metavar="FILE", help=TASK_FILE_HELP)
+    add("--config", type=path, metavar="FILE", help="YAML that changes any key of config/train.yaml, or of a --model")
+    add("--restart", action="store_true", help="ignore the checkpoint beside the output")
+    add("--threads", type=count)
+    disturbance_options(parser, "The most that training meets. config/train.yaml has the defaults.")
+    paper = parser.add_argument_group(
+        "the paper's recipe", "Behaviour cloning from a data set, instead of liqnav's own."
+    )
+    _cloning_options(paper, required=False)
+    paper.add_argument("--epochs", type=count, metavar="N", help="default: the paper's 300, or 150 at 9 Hz")
+    paper.add_argument("--minutes", type=number(0, 1e6), help="stop after this long, and export the best so far")
+
+
+def tune_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _cloning_options(parser, required=True)
+    add("-o", "--out", type=path, default=Path("out/tune"), metavar="DIR", help="default out/tune")
+    add("--trials", type=whole_number(1, 10_000), default=40, metavar="N", help="default 40")
+    add(
+        "--epochs", type=count, default=50, metavar="N", help="of each trial; pruning begins after a fifth (default 50)"
+    )
+    add("--wave", type=whole_number(1, 1000), default=8, metavar="N", help="trials that may run at once (default 8)")
+    add("--seed", type=seed, default=0, help="default 0")
+    add("--config", type=path, metavar="FILE", help="YAML that changes any of the model's fixed settings")
+    worker_options(parser)
+
+
+def compare_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("name", choices=(*COMPARISONS, "all"))
+    add("--scene", default="hall", help=f"the splat scene: {SCENE_HELP} (default hall)")
+    add("--seeds", type=whole_number(1, 100), default=5, metavar="N", help="trainings of each model (default 5)")
+    add("--effort", type=share, default=1.0, metavar="SHARE", help="of the episodes and of the training steps")
+    add("--flights", type=share, default=1.0, metavar="SHARE", help="of the paper's numbers of test flights")
+    add("--targets", type=whole_number(1, 1000), default=100, metavar="N", help="length of a hike (default 100)")
+    add("--out", type=path, default=Path("out/compare"), metavar="DIR", help="default out/compare")
+    worker_options(parser)
+
+
+def _cloning_options(options: argparse._ActionsContainer, required: bool) -> None:
+    add = options.add_argument
+    add("--data", type=path, required=required, metavar="DIR", help="from `liqnav collect` or `liqnav bag convert`")
+    add("--model", choices=MODELS, help="default liquid")
+    add("--frozen-eye", action="store_true", help="train only the recurrent head, behind a small perception network")
+    add("--device", choices=("auto", "cpu", "cuda"), help="default auto")

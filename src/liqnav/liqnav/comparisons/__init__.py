@@ -1,0 +1,1 @@
+"""The comparisons of the liquid-network paper, behind `liqnav compare`."""

@@ -1,0 +1,32 @@
+"""Checkpoint files, which appear whole and load without running pickled code."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from liqnav_core.errors import InputError
+from liqnav_core.files import atomic_output
+
+CHECKPOINT_VERSION = 1
+
+
+def save_checkpoint(path: Path, kind: str, contents: dict[str, Any]) -> None:
+    with atomic_output(path) as partial, partial.open("wb") as file:
+        try:
+            torch.save({"version": CHECKPOINT_VERSION, "kind": kind, **contents}, file)
+        except RuntimeError as error:  # torch's word for any failed write
+            raise InputError(f"{path}: could not be written; is the disk full?") from error
+
+
+def load_checkpoint(path: Path, kind: str) -> dict[str, Any]:
+    try:
+        checkpoint = torch.load(path, "cpu", weights_only=True)
+        version, found = checkpoint["version"], checkpoint["kind"]
+    except Exception as error:  # torch raises a different class for each kind of damage
+        raise InputError(f"{path}: not a liqnav checkpoint, or a damaged one") from error
+    if version != CHECKPOINT_VERSION:
+        raise InputError(f"{path}: checkpoint version {version}; this liqnav reads version {CHECKPOINT_VERSION}")
+    if found != kind:
+        raise InputError(f"{path}: a checkpoint of {found}, not of {kind}")
+    return dict(checkpoint)

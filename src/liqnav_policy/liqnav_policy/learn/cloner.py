@@ -1,0 +1,95 @@
+"""Behaviour cloning as the paper does it, behind NumPy arrays: Adam on the unweighted squared error."""
+
+import copy
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from liqnav_core.errors import InputError
+from liqnav_core.geometry import Floats
+from liqnav_policy.learn.checkpoints import load_checkpoint, save_checkpoint
+from liqnav_policy.learn.export import export_policy
+from liqnav_policy.learn.paper_networks import PaperPolicy, augmented
+from liqnav_policy.paper_models import DECAY_STEPS, Model
+
+KIND = "behaviour cloning"
+
+Device = Literal["auto", "cpu", "cuda"]
+Weights = dict[str, np.ndarray]
+
+
+class Windows(NamedTuple):
+    inputs: np.ndarray  # uint8 frames [T, B, 144, 256, 3], or a frozen eye's features [T, B, 5]
+    dts: Floats  # [T, B, 1]
+    commands: Floats  # [T, B, 4]
+    real: Floats  # [T, B, 1]: 0 where a short episode is padded
+
+
+class Cloner:
+    """`eye` holds the pictures' mean and deviation, or the weights of a frozen perception network."""
+
+    def __init__(self, model: Model, seed: int, eye: Weights, device: Device = "auto", threads: int = 1) -> None:
+        if device == "cuda" and not torch.cuda.is_available():
+            raise InputError("--device cuda: torch finds no GPU")
+        self.device = "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"
+        torch.set_num_threads(threads)
+        torch.manual_seed(seed)
+        self.model, self.network, self.best_loss = model, PaperPolicy(model, frozen_eye="mean" not in eye), math.inf
+        self.network.eye.load_state_dict(self.network.eye.state_dict() | {k: torch.tensor(v) for k, v in eye.items()})
+        self.network.to(self.device)
+        self._best = copy.deepcopy(self.network.state_dict())
+        self._optimiser = torch.optim.Adam([p for p in self.network.parameters() if p.requires_grad], eps=1e-7)
+
+    def learn(self, parts: Iterable[Windows], real_steps: int, step: int, seed: int) -> float:
+        """One update. The batch comes in parts, since 32 windows of pictures at once would take 10 GB."""
+        torch.manual_seed(seed)
+        self.network.train()
+        self._optimiser.zero_grad()
+        total = 0.0
+        for part in parts:
+            loss = self._squared_error(part) / real_steps
+            loss.backward()
+            total += loss.item()
+        self._optimiser.param_groups[0]["lr"] = self.model.learning_rate * self.model.decay ** (step // DECAY_STEPS)
+        self._optimiser.step()
+        return total
+
+    @torch.no_grad()
+    def validate(self, parts: Iterable[Windows], real_steps: int) -> float:
+        """The best weights so far are kept, and are the ones exported."""
+        self.network.eval()
+        loss = sum(self._squared_error(part).item() for part in parts) / real_steps
+        if loss < self.best_loss:
+            self.best_loss, self._best = loss, copy.deepcopy(self.network.state_dict())
+        return loss
+
+    def export(self, path: Path, metadata: dict[str, str]) -> None:
+        best = PaperPolicy(self.model, frozen_eye="eye.mean" not in self._best)
+        best.load_state_dict(self._best)
+        export_policy(best, path, metadata, best.head.state_size)
+
+    def save(self, path: Path, notes: dict[str, Any]) -> None:
+        states = {"network": self.network.state_dict(), "optimiser": self._optimiser.state_dict(), "best": self._best}
+        save_checkpoint(path, KIND, {"notes": notes, "best_loss": self.best_loss, **states})
+
+    def restore(self, checkpoint: dict[str, Any]) -> None:
+        self.network.load_state_dict(checkpoint["network"])
+        self._optimiser.load_state_dict(checkpoint["optimiser"])
+        self.best_loss, self._best = checkpoint["best_loss"], checkpoint["best"]
+
+    def _squared_error(self, part: Windows) -> Tensor:
+        inputs, dts, commands, real = (torch.as_tensor(array, device=self.device) for array in part)
+        if inputs.dtype == torch.uint8:
+            images = inputs.permute(0, 1, 4, 2, 3).contiguous() / 255
+            images = augmented(images) if self.network.training else images
+            inputs = self.network.eye(images.flatten(0, 1)).unflatten(0, images.shape[:2])
+        return ((self.network.over_window(inputs, dts) - commands).square() * real).mean(2).sum()
+
+
+def read_cloning_checkpoint(path: Path) -> dict[str, Any]:
+    return load_checkpoint(path, KIND)

@@ -1,0 +1,178 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from helpers import command, refusal
+from liqnav.cloning import frozen_eye
+from liqnav.cloning.lessons import Lessons, check_match, window_starts
+from liqnav.cloning.run import Cloning
+from liqnav.cloning.tuning import Search, tune
+from liqnav.dataset import Dataset, write_dataset
+from liqnav.workers import Workers
+from liqnav_core.errors import InputError
+from liqnav_core.settings import override
+from liqnav_policy.learn.learner import Learner
+from liqnav_policy.learn.network import wired_cell
+from liqnav_policy.learn.paper_networks import PaperPolicy, augmented
+from liqnav_policy.learn.unroll import unroll
+from liqnav_policy.paper_models import MODELS
+from liqnav_policy.policy_file import Policy
+
+BRIEF = {"window": 4, "shift": 200, "batch": 3, "epochs": 2}
+
+
+def trainable(module):
+    return sum(parameter.numel() for parameter in module.parameters() if parameter.requires_grad)
+
+
+@pytest.fixture(scope="module")
+def data(paper_data):
+    return Dataset(paper_data)
+
+
+@pytest.fixture(scope="module")
+def ideal(data):
+    """Lessons through an eye that makes no mistakes."""
+    features = [np.column_stack([item.targets, np.ones(item.frames, np.float32)]) for item in data.episodes]
+    return Lessons(data.episodes, Learner(0).eye_weights(), features)
+
+
+def test_the_parameter_counts_are_the_papers():
+    liquid, lstm = PaperPolicy(MODELS["liquid"]), PaperPolicy(MODELS["lstm"])
+    assert (trainable(liquid.eye), trainable(liquid.head.cell), trainable(lstm.head)) == (103_652, 12_344, 308_004)
+    assert liquid.eye(torch.zeros(1, 3, 144, 256)).shape == (1, 1248)
+
+
+@pytest.mark.parametrize(("steps", "batch"), [(1, 1), (2, 4), (3, 18), (20, 12)])
+def test_unrolling_gives_the_outputs_and_gradients_of_stepping_the_cell(steps, batch):
+    torch.manual_seed(steps)
+    cell = wired_cell(9).double()
+    inputs, spans, start = (
+        torch.rand(*shape).double() for shape in ((steps, batch, 9), (steps, batch, 1), (batch, 34))
+    )
+    state, outputs = start, []
+    for step, span in zip(inputs, spans, strict=True):
+        output, state = cell(step, state, span)
+        outputs.append(output)
+    results = (torch.stack(outputs), state), unroll(cell, inputs, spans, start)
+    weights = [parameter for parameter in cell.parameters() if parameter.requires_grad]
+    torch.testing.assert_close(*results)
+    torch.testing.assert_close(*(torch.autograd.grad(a.square().sum() + b.sum(), weights) for a, b in results))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_each_model_exports_a_policy_that_steps_as_it_was_trained(tmp_path, data, name):
+    cloning = Cloning(Lessons.end_to_end(data), override(MODELS[name], BRIEF | {"epochs": 1}), 0)
+    cloning.run(tmp_path / "policy.onnx", "test")
+    policy, network, (frames, dts, _) = (
+        Policy(tmp_path / "policy.onnx"),
+        cloning.cloner.network,
+        data.episodes[0].clip(0, 5),
+    )
+    with torch.no_grad():
+        features = network.eval().eye(torch.from_numpy(frames).permute(0, 3, 1, 2) / 255)
+        expected = network.over_window(features[:, None], torch.from_numpy(dts)[:, None, None])[:, 0]
+    state = policy.initial_state()
+    for frame, dt, wanted in zip(frames, dts, expected, strict=True):
+        flown, state = policy.step(frame, dt, state)
+        np.testing.assert_allclose(flown, wanted, atol=1e-4)
+    feels_dt = not np.array_equal(*(policy.step(frames[0], dt, state)[0] for dt in (0.1, 1)))
+    assert feels_dt == (name in ("liquid", "lstm-dt"))
+
+
+def test_augmentation_spans_the_papers_ranges_and_is_the_same_through_a_window():
+    torch.manual_seed(0)
+    grey = augmented(torch.tensor([0.45, 0.55]).expand(2, 2000, 3, 1, 2))
+    torch.testing.assert_close(grey[0], grey[1])
+    brightness, contrast = grey[0, :, 0, 0].mean(1) - 0.5, grey[0, :, 0, 0].diff() / 0.1
+    assert [brightness.min(), brightness.max(), contrast.min(), contrast.max()] == pytest.approx(
+        [-0.4, 0.4, 0.6, 1.4], abs=0.01
+    )
+    saturation = (
+        -augmented(torch.tensor([0.55, 0.5, 0.5]).view(3, 1, 1).expand(1, 2000, 3, 1, 1))[0, :, :2, 0, 0].diff() / 0.05
+    )
+    assert [saturation.min(), saturation.max()] == pytest.approx([0.6, 1.4], abs=0.01)
+
+
+def test_windows_are_64_long_and_16_apart_and_whole_episodes_are_held_out(ideal):
+    assert (window_starts(112, 64, 16), window_starts(100, 64, 16), window_starts(30, 64, 16)) == (
+        [0, 16, 32, 48],
+        [0, 16, 32, 36],
+        [0],
+    )
+    training, validation = ideal.split(MODELS["liquid"])
+    assert {window.end - window.start for window in training + validation} == {64}
+    assert {window.episode for window in training}.isdisjoint(window.episode for window in validation)
+
+
+@pytest.mark.parametrize("name", ["liquid", "lstm-dt"])
+def test_cloning_learns_the_experts_commands(ideal, name):
+    cloning = Cloning(ideal, override(MODELS[name], {"learning_rate": 0.005, "units": 32}), 0)
+    losses = [cloning.step() for _ in range(120)]
+    assert np.mean(losses[-10:]) < 0.5 * np.concatenate([item.commands for item in ideal.episodes]).var(0).mean()
+
+
+def test_a_stopped_run_goes_on_to_the_same_policy_and_refuses_another_recipe(tmp_path, capsys, paper_data):
+    (config := tmp_path / "brief.yaml").write_text(json.dumps(BRIEF))
+    options, weights = ("train", "--data", paper_data, "--config", config, "--threads", 1), []
+    for name, stops in (("unbroken", [()]), ("resumed", [("--minutes", 1e-5), ("--epochs", 1), ()])):
+        for stop in stops:
+            report = command(capsys, *options, "-o", tmp_path / f"{name}.onnx", *stop)
+        assert (report["steps"], len(report["losses"])) == (4, 2)
+        weights.append(torch.load(report["checkpoint"])["network"])
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+    assert "different seed; pass --restart" in refusal(capsys, *options, "-o", tmp_path / "resumed.onnx", "--seed", 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("--model", "lstm"), "come at irregular intervals, and the model lstm is trained on a steady 3 Hz"),
+        (("--model", "liquid-9hz"), "a steady 9 Hz (--rate 9)"),
+        (("--wind", 0), "--wind cannot change a data set"),
+        (("--data", "."), "not a data set"),
+    ],
+)
+def test_a_data_set_that_does_not_match_is_refused_with_the_reason(tmp_path, capsys, paper_data, options, cause):
+    assert cause in refusal(capsys, "train", "--data", paper_data, "-o", tmp_path / "policy.onnx", *options)
+
+
+def test_a_bags_data_is_matched_by_its_measured_rate_and_has_no_labels_for_a_frozen_eye(tmp_path):
+    with write_dataset(tmp_path / "data") as writer:
+        for _ in range(2):
+            writer.begin_episode("bag")
+            for dt in (0, 0.31, 0.35, 0.33):
+                writer.add(np.zeros((144, 256, 3), np.uint8), dt, np.zeros(4))
+    data = Dataset(tmp_path / "data")
+    for name in ("liquid", "liquid-3hz", "lstm"):
+        check_match(data, MODELS[name])
+    with pytest.raises(InputError, match=r"intervals of 0.310 to 0.350 s, and the model liquid-9hz"):
+        check_match(data, MODELS["liquid-9hz"])
+    with pytest.raises(InputError, match="needs the targets' positions"):
+        frozen_eye.train_eye(data)
+
+
+def test_tuning_prunes_at_the_median_and_is_the_same_after_a_stop(tmp_path, ideal):
+    search = Search(ideal, override(MODELS["liquid"], BRIEF | {"epochs": 5, "batch": 8}), seed=0, wave=4)
+    unbroken = tune(search, 14, tmp_path / "unbroken", Workers(1))
+    tune(search, 6, tmp_path / "resumed", Workers(1))
+    (tmp_path / "resumed/trials/0004.json").unlink()
+    assert tune(search, 14, tmp_path / "resumed", Workers(1)) == unbroken
+    pruned = [trial for trial in unbroken if trial["state"] == "pruned"]
+    assert pruned
+    for trial in pruned:
+        earlier = [other for other in unbroken[: trial["number"] // 4 * 4] if other["state"] == "complete"]
+        assert min(trial["losses"]) > np.median([other["losses"][len(trial["losses"]) - 1] for other in earlier])
+    with pytest.raises(InputError, match="a search with different seed"):
+        tune(search._replace(seed=1), 14, tmp_path / "resumed", Workers(1))
+
+
+def test_tune_writes_settings_that_train_takes(tmp_path, capsys, paper_data, monkeypatch):
+    monkeypatch.setattr(frozen_eye, "STEPS", 2)
+    shared = ("--data", paper_data, "--frozen-eye", "--epochs", 1)
+    best = command(capsys, "tune", *shared, "--model", "lstm-dt", "--trials", 2, "--workers", 1, "-o", tmp_path)["best"]
+    report = command(capsys, "train", *shared, "--config", tmp_path / "best.yaml", "-o", tmp_path / "best.onnx")
+    assert report["losses"] == best["losses"]
+    assert Policy(report["policy"]).state_size == 2 * best["params"]["units"]
