@@ -4,11 +4,11 @@ scenes: ["hall:1", "hall:2", "hall:3", "hall:4", "hall:5", "hall:6", "outdoor:1"
 views_per_scene: 200      # each is rendered with and without a target
 perception_steps: 5500
 perception_batch: 64
-dagger_rounds: 5          # the expert flies the first; the learner takes over in the rest
+dagger_rounds: 4          # the expert flies the first; the learner takes over in the rest
 episodes_per_round: 192
 episode_frames: 128
 decision_steps: 500       # in each round
-decision_batch: 96
+decision_batch: 64
 task_file: ""             # Python that brings its own expert and judge
 # Each flight or frame draws its disturbances up to these. config/sim.yaml says what they are.
 wind: 3.0

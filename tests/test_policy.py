@@ -1,15 +1,18 @@
 import json
 
+import cv2
 import numpy as np
 import onnx
 import pytest
 
+from helpers import command
 from liqnav.evaluation import evaluate
+from liqnav.saliency import Step, saliency
 from liqnav.training.recipe import load_recipe
 from liqnav_core.errors import InputError
 from liqnav_policy.pilot import Pilot
 from liqnav_policy.policy_file import SHIPPED_POLICY, Policy
-from liqnav_sim.settings import sim_settings
+from liqnav_sim.settings import HARD, sim_settings
 from liqnav_sim.world import World
 
 
@@ -50,11 +53,29 @@ def test_the_shipped_policy_flies_pairs(request, policy, scene, changes):
     assert score["failed"] <= 1
 
 
-def test_with_no_target_the_shipped_policy_nearly_hovers(policy):
-    pilot = Pilot(policy)
-    commands = [pilot.command(np.full((144, 256, 3), 120, np.uint8), frame * 333_000_000) for frame in range(60)]
-    assert np.abs(commands).max() < 0.05  # while the state settles from zeros
-    assert np.abs(commands[5:]).max() < 0.02
+def test_with_no_target_from_the_start_the_shipped_policy_holds_exactly_still(policy, flat):
+    world, still = World(sim_settings(), flat), 0
+    for run in range(20):
+        world.reset(0, run)
+        pilot, image = Pilot(policy), world.view(world.camera, world.camera_pose, None).rgb
+        still += not np.any([pilot.command(image, frame * 333_000_000) for frame in range(10)])
+    assert still >= 18
+
+
+def test_the_shipped_policy_flies_with_every_disturbance_on(policy, hall):
+    assert evaluate(World(sim_settings(HARD, task="pair"), hall), policy, 8)["passed"] >= 12
+
+
+def test_saliency_peaks_on_the_target_and_makes_a_video(policy, small_room, room_file, tmp_path, capsys):
+    world = World(sim_settings(starts="uniform"), small_room)
+    for run in range(3):
+        world.reset(0, run)
+        heat = saliency(policy, Step(world.observe().rgb, 0.0, policy.initial_state()))
+        column, row = world.camera.project(world.target_offset).astype(int)
+        assert heat[row, column] > 0.6 * heat.max() > 10 * np.median(heat)
+    options = ("--scene", room_file, "--up", "+z", "--targets", 1, "--rate", 1, "-o", tmp_path / "looks.mp4")
+    report = command(capsys, "saliency", *options)
+    assert cv2.VideoCapture(report["files"][0]).get(cv2.CAP_PROP_FRAME_COUNT) == report["frames"] > 4
 
 
 def test_the_pilot_takes_dt_from_stamps_and_starts_afresh_when_time_jumps(policy, picture):

@@ -42,7 +42,7 @@ class Trial(NamedTuple):
 def evaluate_on(workers: Workers, trial: Trial, runs: int) -> dict[str, Any]:
     """As `evaluate`, with the same result, and the runs shared out."""
     if not workers.ray and min(runs, workers.count or cores(), cores()) == 1:
-        return evaluate(shared_world(trial.sim), trial.policy and shared_policy(trial.policy), runs, trial.limits)
+        return evaluate(shared_world(trial.sim), _policy(trial), runs, trial.limits)
     trial = trial._replace(sim=override(trial.sim, {"threads": trial.sim.threads or 1}))
     flown, fork = {}, can_fork(trial.sim)
     with progress_bar("flying", runs, "run") as bar:
@@ -55,7 +55,7 @@ def evaluate_on(workers: Workers, trial: Trial, runs: int) -> dict[str, Any]:
 def fly_run(trial: Trial, number: int) -> Run:
     world = shared_world(trial.sim)
     world.reset(trial.sim.seed, number)
-    for _ in fly_ticks(world, trial.policy and shared_policy(trial.policy), trial.limits):
+    for _ in fly_ticks(world, _policy(trial), trial.limits):
         pass
     return Run(world.hike.state, world.hike.length, world.hike.checkpoints)
 
@@ -103,6 +103,10 @@ def mean_interval(lengths: Sequence[float], longest: int) -> list[float]:
         return [0.0, float(longest)]
     half = stdtrit(len(lengths) - 1, 0.975) * np.std(lengths, ddof=1) / math.sqrt(len(lengths))
     return np.clip(np.mean(lengths) + np.array([-half, half]), 0, longest).tolist()
+
+
+def _policy(trial: Trial) -> Policy | None:
+    return shared_policy(trial.policy) if trial.policy else None
 
 
 def _tally(checkpoints: list[Checkpoint]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 A job's result must follow from its item alone. The number of workers, and which of them die, then change nothing.
 """
 
+import contextlib
 import importlib.util
 import itertools
 import logging
@@ -10,7 +11,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ QUEUED_PER_WORKER = 2  # results wait in memory, so few jobs are out at once
 
 ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
+
+_JOB: list[Callable[[Any], Any]] = []  # in a worker, which is handed it once
 
 logger = logging.getLogger(__name__)
 
@@ -51,23 +54,30 @@ class Workers:
         return _run_on_cores(job, dict(enumerate(items)), count, "fork" if fork else "spawn")
 
 
+def ahead(job: Callable[[ItemT], ResultT], items: Sequence[ItemT]) -> Generator[ResultT, None, None]:
+    """The results in order, from one forked worker that keeps a little ahead of their reader."""
+    with contextlib.closing(_run_on_cores(job, dict(enumerate(items)), 1, "fork")) as results:
+        for _, result in results:
+            yield result
+
+
 def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
 def _run_on_cores(
     job: Callable[[ItemT], ResultT], waiting: dict[int, ItemT], count: int, start: str
-) -> Iterator[tuple[int, ResultT]]:
+) -> Generator[tuple[int, ResultT], None, None]:
     fruitless = 0
     while waiting:
         others = set(multiprocessing.active_children())
-        pool = ProcessPoolExecutor(count, multiprocessing.get_context(start), _serve_parent)
+        pool = ProcessPoolExecutor(count, multiprocessing.get_context(start), _serve_parent, (job,))
         queue, running = iter(list(waiting)), dict[Future[Any], int]()
         try:
             while waiting:
                 for index in itertools.islice(queue, QUEUED_PER_WORKER * count - len(running)):
-                    running[pool.submit(job, waiting[index])] = index
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    running[pool.submit(_do, waiting[index])] = index
+                for future in sorted(wait(running, return_when=FIRST_COMPLETED).done, key=running.__getitem__):
                     result, index, fruitless = future.result(), running.pop(future), 0
                     del waiting[index]
                     yield index, result
@@ -82,8 +92,13 @@ def _run_on_cores(
             pool.shutdown(cancel_futures=True)
 
 
-def _serve_parent() -> None:
+def _do(item: Any) -> Any:
+    return _JOB[0](item)
+
+
+def _serve_parent(job: Callable[[Any], Any]) -> None:
     """Ctrl-C is the parent's to handle, and a worker ends with it even if it is killed."""
+    _JOB.append(job)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     parent = multiprocessing.parent_process()

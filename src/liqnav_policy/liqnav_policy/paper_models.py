@@ -15,13 +15,13 @@ class Model(Settings):
     learning_rate: float = Field(gt=0, le=1)
     decay: float = Field(gt=0, le=1)  # of the learning rate, in each DECAY_STEPS
     epochs: PositiveInt = 300
-    batch: int = Field(32, ge=1, le=4096)
-    window: int = Field(64, ge=2, le=1024)
+    batch: int = Field(default=32, ge=1, le=4096)
+    window: int = Field(default=64, ge=2, le=1024)
     shift: PositiveInt = 16
-    validation_share: float = Field(0.05, gt=0, le=0.5)
+    validation_share: float = Field(default=0.05, gt=0, le=0.5)
     wiring_seed: Seed = 22224  # of a CfC
-    units: int = Field(220, ge=1, le=2048)  # of an LSTM
-    dropout: float = Field(0.016, ge=0, lt=1)  # of an LSTM's inputs
+    units: int = Field(default=220, ge=1, le=2048)  # of an LSTM
+    dropout: float = Field(default=0.016, ge=0, lt=1)  # of an LSTM's inputs
 
     @property
     def liquid(self) -> bool:

@@ -21,14 +21,14 @@ EXPOSURE_PERIOD = 20.0  # s
 class Disturbances(Settings):
     """config/sim.yaml says what each one does."""
 
-    wind: float = Field(0.0, ge=0, le=10)
-    latency: float = Field(0.0, ge=0, le=1)
-    dropped_frames: float = Field(0.0, ge=0, le=0.9)
-    blur: float = Field(0.0, ge=0, le=8)
-    exposure: float = Field(0.0, ge=0, le=4)
-    colour_cast: float = Field(0.0, ge=0, le=0.9)
-    clutter: int = Field(0, ge=0, le=30)
-    next_in_sight: int = Field(0, ge=0, le=3)
+    wind: float = Field(default=0.0, ge=0, le=10)
+    latency: float = Field(default=0.0, ge=0, le=1)
+    dropped_frames: float = Field(default=0.0, ge=0, le=0.9)
+    blur: float = Field(default=0.0, ge=0, le=8)
+    exposure: float = Field(default=0.0, ge=0, le=4)
+    colour_cast: float = Field(default=0.0, ge=0, le=0.9)
+    clutter: int = Field(default=0, ge=0, le=30)
+    next_in_sight: int = Field(default=0, ge=0, le=3)
 
 
 class Wind:

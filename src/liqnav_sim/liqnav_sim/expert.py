@@ -1,7 +1,7 @@
 """The teacher: commands from the true position of the target.
 
 It keeps no state. A learner can only copy a label that follows from what the camera has shown, and an expert that
-latches "turning" on something hidden teaches it to hesitate. Its constants come from a search on a slow vehicle in wind.
+latches "turning" on something hidden teaches it to hesitate. Its constants suit a slow vehicle in wind.
 """
 
 import numpy as np

@@ -31,6 +31,6 @@ def run(arguments: Namespace) -> Result:
         scores = {row: {key: score._asdict() for key, score in cells.items()} for row, cells in findings.scores.items()}
         summaries[name] = {"version": SUMMARY_VERSION, **settings, "scores": scores, "by_seed": findings.by_seed}
         texts.append(f"{findings.title}\n\n{table(findings)}")
-        files = {"table.md": f"{texts[-1]}\n\n{note}.", "plot.png": plot(findings), "summary.json": summaries[name]}
-        write_folder(out / name, files)
+        page = f"{texts[-1]}\n\n{note}."
+        write_folder(out / name, {"table.md": page, "plot.png": plot(findings), "summary.json": summaries[name]})
     return Result(summaries, "\n\n".join([*texts, f"{note}.\nEach table and its plot are in {out}"]))

@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> Result:
     piloting = policy_settings(policy=arguments.policy)
     policy = None if arguments.expert else Policy(piloting.policy, piloting.threads)
     score = evaluate_on(
-        Workers(arguments.workers, arguments.ray), Trial(sim, policy and policy.path, guard), arguments.runs
+        Workers(arguments.workers, arguments.ray), Trial(sim, policy.path if policy else None, guard), arguments.runs
     )
     low, high = score["mean_length_ci95"]
     lines = [

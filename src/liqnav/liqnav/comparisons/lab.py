@@ -28,7 +28,7 @@ from liqnav_sim.settings import SimSettings, Task, sim_settings
 from liqnav_sim.starts import Window
 
 EPISODES = 600  # a third as many at 9 Hz, which gives the same number of frames
-HEAD_STEPS, EYE_STEPS = 10_000, 10_000  # the paper's heads get about as many
+HEAD_STEPS, HEAD_BATCH, EYE_STEPS = 15_000, 8, 10_000
 # The paper's rates were tuned for its CNN. These suit heads behind a frozen eye, and fall tenfold over a training.
 HEAD_RATES, RATE_FALL = {True: 5e-3, False: 2e-3}, 0.1  # for a CfC, and for an LSTM
 TRAINING_COURSES, TEST_COURSES = 0, 1  # seeds
@@ -121,7 +121,11 @@ def _train_head(job: tuple[Lessons, Contestant, float, Path]) -> None:
     lessons, who, effort, out = job
     model, steps = MODELS[who.model], math.ceil(HEAD_STEPS * effort)
     decay = RATE_FALL ** (DECAY_STEPS / max(steps, DECAY_STEPS))
-    cloning = Cloning(lessons, override(model, {"learning_rate": HEAD_RATES[model.liquid], "decay": decay}), who.seed)
+    cloning = Cloning(
+        lessons,
+        override(model, {"learning_rate": HEAD_RATES[model.liquid], "decay": decay, "batch": HEAD_BATCH}),
+        who.seed,
+    )
     while cloning.steps_done < steps:
         cloning.epoch()
     cloning.export(out, f"liqnav compare --effort {effort:g}")

@@ -20,6 +20,7 @@ from liqnav_core.geometry import Floats, Pixels, quaternion_rotations
 from liqnav_sim.disturbances import GAMMA
 from liqnav_sim.expert import shows_in_frame
 from liqnav_sim.rules import load_rules
+from liqnav_sim.scenes.targets import TARGET_RADIUS
 from liqnav_sim.scenes.textures import random_colour
 
 SIZE = (HALF_SIZE.width, HALF_SIZE.height)
@@ -27,6 +28,7 @@ EMPTY_SHARE = 0.2
 RENDERED_SHARE = 0.08
 SECOND_SHARE = 0.35
 BLOCK_SHARE = 0.25  # of the clutter
+MERGED_SHARE = 0.25  # of targets stand in front of something of their own colour
 OUT_OF_RANGE = (4.0, 9.0)  # m
 LUMA = np.array([[0.3, 0.59, 0.11]] * 3)
 UNIT_SHAPES = [
@@ -64,7 +66,14 @@ class FramePainter:
     def _painted(self, rng: Generator, shown: Sequence[Shown]) -> tuple[Pixels, Floats]:
         frame, covered = self._backdrop(rng), NO_CELLS
         for _ in range(rng.integers(self._recipe.clutter + 1)):
-            self._add_block(rng, frame) if rng.random() < BLOCK_SHARE else self._add_clutter(rng, frame)
+            if rng.random() < BLOCK_SHARE:
+                self._add_block(rng, frame, rng.random(2) * SIZE, 255 * _red_or_blue(rng))
+            else:
+                self._add_clutter(rng, frame)
+        if shown and self._recipe.clutter and shown[0].offset[0] > 0.2 and rng.random() < MERGED_SHARE:
+            offset, look = shown[0].offset, shown[0].look
+            beside = HALF_SIZE.project(offset) + rng.normal(0, 4 + HALF_SIZE.fx * TARGET_RADIUS / offset[0], 2)
+            self._add_block(rng, frame, beside, look.rgb)
         if rng.random() < 0.25:
             paint_target(frame, random_offset(rng), Look.random(rng, _neither_red_nor_blue(rng)))
         if rng.random() < 0.1:  # too small to be a target within range
@@ -140,13 +149,13 @@ class FramePainter:
         pattern = cv2.transform(self._some_grain(rng), np.column_stack([swirl, 255 * rgb - 128 * swirl.sum(1)]))
         cv2.copyTo(pattern, mask, frame)
 
-    def _add_block(self, rng: Generator, frame: Pixels) -> None:
+    def _add_block(self, rng: Generator, frame: Pixels, centre: Floats, rgb: Floats) -> None:
         """A shaded box in a target's colours. Seen from a corner, its outline is nearly round."""
         turn = rng.standard_normal(4)
         rotation = quaternion_rotations(turn / math.hypot(*turn))
         towards = rotation * np.sign(rotation[2])  # the normals of the three faces in view, as columns
         edges = (towards[:2] * 2 ** (rng.uniform(1.8, 4.0) - np.abs(rng.normal(0, 0.5, 3)))).T
-        centre, rgb, contrast = rng.random(2) * SIZE, 255 * _red_or_blue(rng), rng.uniform(0.05, 0.5)
+        contrast = rng.uniform(0.05, 0.5)
         for face in range(3):
             corners = centre + edges[face] + UNIT_SHAPES[0] @ edges[[face - 1, face - 2]]
             shaded = (rgb * (1 - contrast * rng.random())).tolist()

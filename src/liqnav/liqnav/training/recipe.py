@@ -23,7 +23,7 @@ class Recipe(Disturbances):
     decision_steps: PositiveInt
     decision_batch: int = Field(ge=1, le=4096)
     target_shape: Literal["ball", "disc", "both"] = "both"
-    airframes: tuple[str, ...] = Field(("crazyflie", "heavy"), min_length=1)
+    airframes: tuple[str, ...] = Field(default=("crazyflie", "heavy"), min_length=1)
     task_file: str = ""
 
 

@@ -1,5 +1,7 @@
 """The training schedule. Every step draws from its own seeded stream, so a resumed run equals an unbroken one."""
 
+import contextlib
+import ctypes
 import functools
 import logging
 import time
@@ -12,11 +14,12 @@ from numpy.random import Generator
 
 from liqnav import __version__
 from liqnav.training.checkpoints import CHECKPOINT_INTERVAL, check_resumable, checkpoint_path, with_advice
-from liqnav.training.frames import FramePainter
+from liqnav.training.frames import FramePainter, Labelled
 from liqnav.training.practice import expert_labels, practice_flights
 from liqnav.training.practice_vehicle import Fleet, frame_intervals
 from liqnav.training.recipe import Recipe
 from liqnav.training.views import render_views
+from liqnav.workers import ahead, cores
 from liqnav_core.files import check_writable
 from liqnav_core.geometry import Floats
 from liqnav_core.progress import progress_bar
@@ -25,6 +28,8 @@ from liqnav_policy.learn.learner import Episodes, Learner
 from liqnav_sim.rules import load_rules
 
 WOBBLE = (0.03, 0.03, 0.03, 0.04)  # noise on flown commands, so that episodes hold recoveries
+
+TRIM_THRESHOLD, MMAP_THRESHOLD = -1, -3  # of mallopt
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +41,7 @@ class Training:
         check_writable(out)
         self._fleet, self._rules = Fleet.of(recipe), load_rules(recipe.task_file)
         self.recipe, self.out, self._threads = recipe, out, threads
-        self.learner = Learner(recipe.seed, threads)
+        self.learner = Learner(recipe.seed, max(1, (threads or cores()) - 1))  # one core paints
         self.steps_done = 0
         self._saved_at = time.monotonic()
         if checkpoint_path(out).exists() and not restart:
@@ -46,7 +51,8 @@ class Training:
         """`command` is recorded in the policy file."""
         recipe, learner = self.recipe, self.learner
         cv2.setNumThreads(0)  # its threads would fight torch's over pictures this small
-        self._stage("learning to see", 0, recipe.perception_steps, self._perception_step)
+        _keep_freed_memory()
+        self._learn_to_see()
         for index in range(recipe.dagger_rounds):
             start = recipe.perception_steps + index * (1 + recipe.decision_steps)
             label = f"round {index + 1} of {recipe.dagger_rounds}"
@@ -65,7 +71,7 @@ class Training:
     def _stage(self, label: str, start: int, steps: int, step: Callable[[], float]) -> None:
         if self.steps_done >= start + steps:
             return
-        loss = step()  # before the bar, since the first step may show a bar of its own
+        loss = step()
         self._count_step()
         with progress_bar(label, steps, "step", done=self.steps_done - start) as bar:
             while self.steps_done < start + steps:
@@ -74,21 +80,32 @@ class Training:
                 bar.set_postfix_str(f"loss {loss:.4f}", refresh=False)
                 bar.update()
 
-    def _stream(self) -> Generator:
-        return np.random.default_rng([self.recipe.seed, 1, self.steps_done])
+    def _stream(self, step: int) -> Generator:
+        return np.random.default_rng([self.recipe.seed, 1, step])
 
-    def _perception_step(self) -> float:
-        batch = self._painter.labelled_batch(self._stream(), self.recipe.perception_batch)
-        progress = self.steps_done / self.recipe.perception_steps
-        return self.learner.learn_to_see(batch.image, batch.offsets, batch.turns, progress, batch.covered)
+    def _learn_to_see(self) -> None:
+        steps = self.recipe.perception_steps
+        if self.steps_done >= steps:
+            return
+        painter = self._painter
+
+        def paint(step: int) -> Labelled:
+            return painter.labelled_batch(self._stream(step), self.recipe.perception_batch)
+
+        def learn() -> float:
+            images, offsets, turns, covered = next(batches)
+            return self.learner.learn_to_see(images, offsets, turns, self.steps_done / steps, covered)
+
+        with contextlib.closing(ahead(paint, range(self.steps_done, steps))) as batches:
+            self._stage("learning to see", 0, steps, learn)
 
     def _decision_step(self) -> float:
         recipe = self.recipe
         progress = (self.steps_done - recipe.perception_steps) / (recipe.dagger_rounds * (1 + recipe.decision_steps))
-        return self.learner.learn_to_decide(self._stream(), recipe.decision_batch, progress)
+        return self.learner.learn_to_decide(self._stream(self.steps_done), recipe.decision_batch, progress)
 
     def _practise(self, label: str, expert_share: float) -> Episodes:
-        rng, count, painter = self._stream(), self.recipe.episodes_per_round, self._painter
+        rng, count, painter = self._stream(self.steps_done), self.recipe.episodes_per_round, self._painter
         hikes, intervals = (
             practice_flights(rng, self.recipe, self._fleet),
             frame_intervals(rng, count, self.recipe.dropped_frames),
@@ -125,3 +142,9 @@ class Training:
             check_resumable(path, notes["recipe"], self.recipe.model_dump(mode="json"))
         self.steps_done = notes["steps_done"]
         logger.info("resuming from %s, after step %d", path, self.steps_done)
+
+
+def _keep_freed_memory() -> None:
+    """glibc would hand each large tensor back to the system, and faulting it in again takes a sixth of a step."""
+    for setting, size in ((MMAP_THRESHOLD, 32 << 20), (TRIM_THRESHOLD, 1 << 30)):
+        ctypes.CDLL(None).mallopt(setting, size)

@@ -12,9 +12,11 @@ from liqnav_sim.scenes.targets import TARGET_RADIUS
 from liqnav_sim.scenes.textures import random_colour
 
 HALF_SIZE = POLICY_CAMERA.scaled(0.5)
+HALF_VIEW = (HALF_SIZE.cx / HALF_SIZE.fx, HALF_SIZE.cy / HALF_SIZE.fy)
 DISTANCES = (0.3, 2.8)
 HUES = {1: (-0.07, 0.05), -1: (0.53, 0.72)}  # by turn: crimson to vermilion, and azure to indigo
 DISC_SHARES = {"ball": 0.0, "disc": 1.0, "both": 0.4}
+CORNER_SHARE = 0.1
 EDGE_SHARE = 0.15  # flights start, and turns end, with the target cut by the side of the picture
 
 
@@ -31,13 +33,18 @@ _RAYS = _pixel_rays()
 
 def random_offset(rng: Generator, distance: float | None = None) -> Floats:
     """A target anywhere in the picture, or partly out of it."""
-    distance = distance or math.exp(rng.uniform(math.log(DISTANCES[0]), math.log(DISTANCES[1])))
+    nearest = DISTANCES[0] if rng.random() < 0.7 else 1.0  # far targets are the hard ones
+    distance = distance or math.exp(rng.uniform(math.log(nearest), math.log(DISTANCES[1])))
     overhang = 0.6 * TARGET_RADIUS / distance
     across = rng.uniform(-1, 1)
-    if rng.random() < EDGE_SHARE:
+    kind = rng.random()
+    if kind < CORNER_SHARE:
+        left, up = rng.choice([-1, 1], 2) * rng.uniform(0.85, 1, 2) * HALF_VIEW
+        return np.array([1, left, up]) * (distance / math.hypot(1, left, up))
+    if kind < CORNER_SHARE + EDGE_SHARE:
         across = math.copysign(rng.uniform(0.85, 1), across)
-    left = across * (HALF_SIZE.cx / HALF_SIZE.fx + overhang)
-    up = rng.uniform(-1, 1) * (HALF_SIZE.cy / HALF_SIZE.fy + overhang / 2) * (1 if rng.random() < 0.6 else 0.2)
+    left = across * (HALF_VIEW[0] + overhang)
+    up = rng.uniform(-1, 1) * (HALF_VIEW[1] + overhang / 2) * (1 if rng.random() < 0.6 else 0.2)
     return np.array([1, left, up]) * (distance / math.hypot(1, left, up))
 
 

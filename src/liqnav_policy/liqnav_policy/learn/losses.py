@@ -9,7 +9,6 @@ from liqnav_policy.learn.network import CELL_PIXELS, TYPICAL_DISTANCE, Decision,
 
 REGRESSION_WEIGHTS = (8.0, 8.0, 6.0)
 CLAIM_REACH, BACKGROUND_FROM = 1.05, 2.0  # cells
-FALSE_ALARM_WEIGHT = 1.5
 NEVER = -1e4
 # Yaw decides a checkpoint, and sideways speed matters least.
 COMMAND_WEIGHTS = (1.0, 0.6, 1.0, 2.0)
@@ -49,7 +48,7 @@ def perception_loss(
     errors = (estimates[:, :, :3] - truth[..., None]).abs() * truth.new_tensor(REGRESSION_WEIGHTS)[:, None]
     wrong_colour = functional.softplus(-turns[..., None] * estimates[:, :, 3])
     measuring = (weights * (errors.sum(2) + wrong_colour)).sum(2)
-    return ((shown * (finding + measuring)).sum(1) + FALSE_ALARM_WEIGHT * false_alarm).mean()
+    return ((shown * (finding + measuring)).sum(1) + false_alarm).mean()
 
 
 def decision_loss(

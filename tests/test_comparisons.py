@@ -1,0 +1,67 @@
+import json
+
+import numpy as np
+import pytest
+
+from helpers import command
+from liqnav.cli.learning_arguments import COMPARISONS, MODELS
+from liqnav.comparisons import lab
+from liqnav.comparisons.findings import plot, table
+from liqnav.comparisons.protocols import PROTOCOLS
+from liqnav_policy import paper_models
+
+
+class ScriptedLab:
+    """Every contestant passes red after 40 s and the next after 70, and fails blue; seed 1 fails everything."""
+
+    seeds, targets = 3, 100
+
+    def fly(self, entries):
+        good = [("red", "passed", 40.0), ("blue", "passed", 70.0)], [("blue", "wrong_turn", 20.0)]
+        runs = {entry: [good[1]] * 4 if entry[0].seed == 1 else [*good, *good] for entry in entries}
+        return {
+            entry: [run[: 1 if entry[1].task in ("single", "corner") else 2] for run in flown]
+            for entry, flown in runs.items()
+        }
+
+
+def test_the_command_line_offers_every_comparison_and_model():
+    assert (set(COMPARISONS), set(MODELS)) == (set(PROTOCOLS), set(paper_models.MODELS))
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "column", "value", "paper"),
+    [
+        ("hikes", "Liquid 3 Hz", "Length of 100", 1, 83.4),
+        ("splat", "LSTM", "Blue", 0, 0.43),
+        ("splat", "Liquid", "Length of 2", 1, 1.72),
+        ("half-time", "Liquid", "Length of 2", 0.5, 1.66),
+        ("transfer", "Liquid 9 Hz", "Red", 1, 0.43),
+        ("windows", "Uniform", "Corner", 1 / 3, 0.71),
+        ("lstm-dt", "LSTM+δt", "Length of 100", 2 / 3, 6.0),
+        ("repeatability", "LSTM", "Corner", 1 / 3, 0.95),
+        ("rates", "Shipped policy", "30 Hz", 0.5, None),
+    ],
+)
+def test_each_comparison_scores_its_flights_and_sets_the_paper_beside_them(name, row, column, value, paper):
+    findings = PROTOCOLS[name](ScriptedLab())
+    score = findings.scores[row][column]
+    assert (score.value, score.paper) == (pytest.approx(value), paper)
+    assert score.low <= score.value <= score.high
+    assert f"| {row} " in table(findings)
+    assert [axes.get_title() for axes in plot(findings).axes] == list(findings.tops)
+
+
+def test_a_comparison_collects_trains_and_flies_and_repeats_none_of_it(tmp_path, capsys, room_file, monkeypatch):
+    monkeypatch.setattr("liqnav.comparisons.protocols.NAMES", {"lstm": "LSTM"})
+    monkeypatch.setattr("liqnav.comparisons.protocols.RATES", (1.0,))
+    options = ("compare", "rates", "--scene", room_file, "--effort", 0.0003, "--flights", 0.01, "--workers", 1)
+    first = command(capsys, *options, "--out", tmp_path)
+    assert first["rates"]["scores"]["Shipped policy"]["1 Hz"]["value"] == 1
+    assert first["rates"]["scores"]["LSTM"]["1 Hz"]["value"] == 0  # five steps teach nothing
+    assert json.loads((tmp_path / "rates/summary.json").read_text()) == first["rates"]
+    assert "share one frozen eye" in (tmp_path / "rates/table.md").read_text()
+    assert np.fromfile(tmp_path / "rates/plot.png", np.uint8, 4).tobytes() == b"\x89PNG"
+    for costly in ("collect", "_train_head", "_flown"):
+        monkeypatch.setattr(lab, costly, None)
+    assert command(capsys, *options, "--out", tmp_path) == first
