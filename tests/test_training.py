@@ -6,6 +6,7 @@ import torch
 
 from helpers import liqnav
 from liqnav.training import run
+from liqnav.training.practice_vehicle import Fleet, PracticeVehicle
 from liqnav.training.recipe import load_recipe
 from liqnav.training.targets import Look, paint_target
 from liqnav_core.camera import POLICY_CAMERA
@@ -13,7 +14,7 @@ from liqnav_core.errors import InputError
 from liqnav_core.geometry import Pose
 from liqnav_policy.learn.export import export_policy
 from liqnav_policy.learn.learner import Episodes, Learner
-from liqnav_policy.learn.network import Decision
+from liqnav_policy.learn.network import Decision, Sightings
 from liqnav_policy.policy_file import Policy
 from liqnav_sim.render.cpu import CpuRenderer
 from liqnav_sim.scenes.targets import target_splats
@@ -106,3 +107,27 @@ def test_train_goes_from_nothing_to_a_policy_and_never_overwrites_another_runs_c
     with pytest.raises(InputError, match="damaged one; pass --restart"):
         run.Training(load_recipe(**tiny), out)
     assert run.Training(load_recipe(**tiny), out, restart=True).steps_done == 0
+
+
+def test_a_run_that_takes_anothers_eye_keeps_it_and_learns_its_own_cfc(tmp_path, tiny):
+    first = run.Training(load_recipe(**tiny), tmp_path / "first.onnx")
+    first.run()
+    second = run.Training(load_recipe(**tiny, seed=1), tmp_path / "second.onnx", eye=run.checkpoint_path(first.out))
+    second.run()
+    ours, theirs = first.learner.network, second.learner.network
+    torch.testing.assert_close(ours.perception.state_dict(), theirs.perception.state_dict(), rtol=0, atol=0)
+    assert not torch.equal(ours.decision.sensory[0].weight, theirs.decision.sensory[0].weight)
+
+
+def test_of_two_sure_sightings_the_nearer_is_the_target_and_a_doubtful_one_is_not():
+    logits, estimates = torch.full((1, 145), -10.0), torch.zeros(1, 4, 144)
+    logits[0, [20, 90, 130, 144]] = torch.tensor([12.0, 5.0, -1.0, 0.0])
+    estimates[0, 2, [20, 90, 130]] = torch.tensor([1.0, 0.9, 0.0])
+    assert Sightings(logits, estimates).pooled()[0, 2] == pytest.approx(0.9)
+
+
+def test_a_practice_vehicle_moves_alike_however_its_time_is_cut_into_frames():
+    recipe, command = load_recipe(wind=0), np.array([0.3, -0.1, 0.2, 0.4])
+    for seed in range(20):
+        slow, quick = (PracticeVehicle(np.random.default_rng(seed), recipe, Fleet.of(recipe)) for _ in range(2))
+        np.testing.assert_allclose(slow.fly(command, 1.0), sum(quick.fly(command, 0.05) for _ in range(20)), atol=1e-9)

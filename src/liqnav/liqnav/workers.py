@@ -17,6 +17,8 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import cv2
+
 from liqnav_core.errors import InputError
 
 RETRIES = 3
@@ -69,6 +71,7 @@ def _run_on_cores(
     job: Callable[[ItemT], ResultT], waiting: dict[int, ItemT], count: int, start: str
 ) -> Generator[tuple[int, ResultT], None, None]:
     fruitless = 0
+    cv2.setNumThreads(0)  # its pool would not survive a fork, and gains nothing on pictures this small
     while waiting:
         others = set(multiprocessing.active_children())
         pool = ProcessPoolExecutor(count, multiprocessing.get_context(start), _serve_parent, (job,))

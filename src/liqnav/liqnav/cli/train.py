@@ -44,11 +44,12 @@ def _train(arguments: Namespace) -> dict[str, Any]:
     recipe = override(recipe, changes, "options")
     from liqnav.training.run import Training
 
-    Training(recipe, arguments.out, arguments.threads, arguments.restart).run(arguments.command_line)
+    Training(recipe, arguments.out, arguments.threads, arguments.restart, arguments.eye).run(arguments.command_line)
     return {"seed": recipe.seed}
 
 
 def _clone(arguments: Namespace) -> dict[str, Any]:
+    _refuse(arguments, ["eye"], "belongs to liqnav's own recipe; with --data, see --frozen-eye")
     _refuse(arguments, ("scene", "airframe", *RECIPE_OPTIONS), "cannot change a data set; give it to `liqnav collect`")
     model, seed = override(chosen_model(arguments), {"epochs": arguments.epochs}), arguments.seed or 0
     lessons = chosen_lessons(arguments, model)

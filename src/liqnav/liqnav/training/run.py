@@ -20,6 +20,7 @@ from liqnav.training.practice_vehicle import Fleet, frame_intervals
 from liqnav.training.recipe import Recipe
 from liqnav.training.views import render_views
 from liqnav.workers import ahead, cores
+from liqnav_core.errors import InputError
 from liqnav_core.files import check_writable
 from liqnav_core.geometry import Floats
 from liqnav_core.progress import progress_bar
@@ -35,9 +36,14 @@ logger = logging.getLogger(__name__)
 
 
 class Training:
-    """Trains a policy into `out`, resuming from the checkpoint beside it unless `restart` is set."""
+    """Trains a policy into `out`, resuming from the checkpoint beside it unless `restart` is set.
 
-    def __init__(self, recipe: Recipe, out: Path, threads: int | None = None, restart: bool = False) -> None:
+    `eye` is another run's checkpoint, whose perception is taken over instead of being learned.
+    """
+
+    def __init__(
+        self, recipe: Recipe, out: Path, threads: int | None = None, restart: bool = False, eye: Path | None = None
+    ) -> None:
         check_writable(out)
         self._fleet, self._rules = Fleet.of(recipe), load_rules(recipe.task_file)
         self.recipe, self.out, self._threads = recipe, out, threads
@@ -46,6 +52,8 @@ class Training:
         self._saved_at = time.monotonic()
         if checkpoint_path(out).exists() and not restart:
             self._resume()
+        elif eye:
+            self._take_eye(eye)
 
     def run(self, command: str = "liqnav train") -> None:
         """`command` is recorded in the policy file."""
@@ -135,6 +143,15 @@ class Training:
         notes = {"recipe": self.recipe.model_dump(mode="json"), "steps_done": self.steps_done}
         self.learner.save(checkpoint_path(self.out), notes)
         self._saved_at = time.monotonic()
+
+    def _take_eye(self, path: Path) -> None:
+        donor = Learner(self.recipe.seed)
+        notes = donor.restore(path)
+        if notes["steps_done"] < notes["recipe"]["perception_steps"]:
+            raise InputError(f"{path}: that run has not finished learning to see")
+        check_resumable(path, {"task_file": notes["recipe"]["task_file"]}, self.recipe.model_dump())
+        self.learner.load_eye(donor.eye_weights())
+        self.steps_done = self.recipe.perception_steps
 
     def _resume(self) -> None:
         with with_advice():

@@ -20,6 +20,8 @@ def save_checkpoint(path: Path, kind: str, contents: dict[str, Any]) -> None:
 
 
 def load_checkpoint(path: Path, kind: str) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such checkpoint")
     try:
         checkpoint = torch.load(path, "cpu", weights_only=True)
         version, found = checkpoint["version"], checkpoint["kind"]
