@@ -6,14 +6,17 @@ import torch
 
 from helpers import liqnav
 from liqnav.training import run
+from liqnav.training.frames import FramePainter
 from liqnav.training.practice_vehicle import Fleet, PracticeVehicle
 from liqnav.training.recipe import load_recipe
-from liqnav.training.targets import Look, paint_target
+from liqnav.training.targets import HALF_SIZE, Look, paint_target
+from liqnav.training.views import Views
 from liqnav_core.camera import POLICY_CAMERA
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Pose
 from liqnav_policy.learn.export import export_policy
 from liqnav_policy.learn.learner import Episodes, Learner
+from liqnav_policy.learn.muon import orthogonalised
 from liqnav_policy.learn.network import Decision, Sightings
 from liqnav_policy.policy_file import Policy
 from liqnav_sim.render.cpu import CpuRenderer
@@ -131,3 +134,30 @@ def test_a_practice_vehicle_moves_alike_however_its_time_is_cut_into_frames():
     for seed in range(20):
         slow, quick = (PracticeVehicle(np.random.default_rng(seed), recipe, Fleet.of(recipe)) for _ in range(2))
         np.testing.assert_allclose(slow.fly(command, 1.0), sum(quick.fly(command, 0.05) for _ in range(20)), atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(16, 27), (32, 144), (48, 432)])
+def test_a_muon_step_keeps_the_gradients_directions_and_evens_their_lengths(shape):
+    rng = np.random.default_rng(0)
+    for scale in (1e-3, 1, 1e3):
+        gradient = scale * rng.normal(size=shape) * rng.uniform(0.2, 1, (shape[0], 1))
+        left, _, right = np.linalg.svd(gradient, full_matrices=False)
+        lengths = left.T @ orthogonalised(torch.tensor(gradient)).numpy() @ right.T
+        np.testing.assert_allclose(lengths, np.diag(np.diag(lengths)), atol=1e-6)
+        np.testing.assert_allclose(np.diag(lengths), 0.95, atol=0.3)
+
+
+@pytest.mark.parametrize("count", [60, 61])
+def test_every_label_of_a_batch_points_at_its_colour_in_mirrored_frames_too(count, monkeypatch):
+    monkeypatch.setattr("liqnav.training.frames.RENDERED_SHARE", 0)
+    monkeypatch.setattr(FramePainter, "scenery", lambda *_: np.full((72, 128, 3), 90, np.uint8))
+    painter = FramePainter(Views(*[np.empty(0)] * 4), load_recipe(clutter=0, colour_cast=0))
+    batch, agree = painter.labelled_batch(np.random.default_rng(0), count), []
+    assert len(batch.image) == count
+    for frame, index in np.argwhere(batch.turns):
+        column, row = HALF_SIZE.project(batch.offsets[frame, index]).astype(int)
+        if 0 <= column < 128 and 0 <= row < 72:
+            red, _, blue = batch.image[frame, row, column].astype(int)
+            agree.append(np.sign(red - blue) == batch.turns[frame, index])
+    assert len(agree) > 2 * count
+    assert np.mean(agree) > 0.97  # a highlight is white

@@ -13,6 +13,7 @@ import numpy as np
 from liqnav import __version__
 from liqnav.cloning.lessons import Lessons, Window, fingerprint
 from liqnav.training.checkpoints import CHECKPOINT_INTERVAL, check_resumable, checkpoint_path, with_advice
+from liqnav.training.memory import keep_freed_memory
 from liqnav_core.errors import InputError
 from liqnav_core.progress import progress_bar
 from liqnav_policy.learn.cloner import Cloner, Device, read_cloning_checkpoint
@@ -51,6 +52,7 @@ class Cloning:
         path, total = checkpoint_path(out), self.model.epochs * self.steps_per_epoch
         if path.exists() and not restart:
             self._resume(path)
+        keep_freed_memory()
         started = saved_at = time.monotonic()
         with progress_bar("cloning", total, "step", min(self.steps_done, total)) as bar:
             while self.steps_done < total and time.monotonic() - started < 60 * minutes:

@@ -1,4 +1,4 @@
-"""Endless training frames: a rendered backdrop, recoloured and cluttered, with a fresh target painted over it.
+"""Endless training frames: a rendered backdrop, recoloured and cluttered, with fresh targets painted over it.
 
 Generated scenes are tidier than real ones. The clutter teaches that a target is round, plain and red or blue, so
 that cushions, posters and sky are not.
@@ -14,7 +14,7 @@ from numpy.random import Generator
 
 from liqnav.training.markers import NO_CELLS, MarkerPainter
 from liqnav.training.recipe import Recipe
-from liqnav.training.targets import DISTANCES, HALF_SIZE, Look, Shown, paint_target, random_offset, random_target_rgb
+from liqnav.training.targets import HALF_SIZE, Look, Shown, paint_target, random_offset, random_target_rgb
 from liqnav.training.views import Views
 from liqnav_core.geometry import Floats, Pixels, quaternion_rotations
 from liqnav_sim.disturbances import GAMMA
@@ -24,9 +24,10 @@ from liqnav_sim.scenes.targets import TARGET_RADIUS
 from liqnav_sim.scenes.textures import random_colour
 
 SIZE = (HALF_SIZE.width, HALF_SIZE.height)
-EMPTY_SHARE = 0.2
+EMPTY_SHARE = 0.15
 RENDERED_SHARE = 0.08
-SECOND_SHARE = 0.35
+MOST_TARGETS = 5  # a frame costs the network the same however many it teaches
+LEAST_GAP = 0.08  # from a target's centre to a nearer one's outline, as a tangent
 BLOCK_SHARE = 0.25  # of the clutter
 MERGED_SHARE = 0.25  # of targets stand in front of something of their own colour
 OUT_OF_RANGE = (4.0, 9.0)  # m
@@ -42,8 +43,8 @@ class Labelled(NamedTuple):
     """One frame, or a batch of them."""
 
     image: Pixels
-    offsets: Floats  # [2, 3]: to the target, and to one further off
-    turns: Floats  # [2]; 0 for a target that is not there
+    offsets: Floats  # [MOST_TARGETS, 3], the nearest first
+    turns: Floats  # [MOST_TARGETS]; 0 for a target that is not there
     covered: Floats  # [C]: the cells that a user's own marker covers
 
 
@@ -57,27 +58,38 @@ class FramePainter:
         self._sensor_noise = rng.normal(128, 32, (2 * SIZE[1], 2 * SIZE[0], 3)).clip(0, 255).astype(np.uint8)
 
     def labelled_batch(self, rng: Generator, count: int) -> Labelled:
-        return Labelled(*map(np.stack, zip(*(self._labelled(rng) for _ in range(count)), strict=True)))
+        """Half are mirror images, which cost nothing to paint. A user's marker may mean something else mirrored."""
+        frames = [self._labelled(rng) for _ in range(count if self._markers else math.ceil(count / 2))]
+        for frame in frames[: count - len(frames)]:
+            frames.append(frame._replace(image=cv2.flip(frame.image, 1), offsets=frame.offsets * (1, -1, 1)))
+        return Labelled(*map(np.stack, zip(*frames, strict=True)))
 
-    def frame(self, rng: Generator, shown: Sequence[Shown]) -> Pixels:
+    def frame(self, rng: Generator, shown: Sequence[Shown], scenery: Pixels | None = None) -> Pixels:
         """The nearest target comes first."""
-        return self._painted(rng, shown)[0]
+        return self._painted(rng, shown, self.scenery(rng) if scenery is None else scenery.copy())[0]
 
-    def _painted(self, rng: Generator, shown: Sequence[Shown]) -> tuple[Pixels, Floats]:
-        frame, covered = self._backdrop(rng), NO_CELLS
+    def scenery(self, rng: Generator) -> Pixels:
+        """Everything that is not a target."""
+        frame = self._backdrop(rng)
         for _ in range(rng.integers(self._recipe.clutter + 1)):
             if rng.random() < BLOCK_SHARE:
                 self._add_block(rng, frame, rng.random(2) * SIZE, 255 * _red_or_blue(rng))
             else:
                 self._add_clutter(rng, frame)
-        if shown and self._recipe.clutter and shown[0].offset[0] > 0.2 and rng.random() < MERGED_SHARE:
-            offset, look = shown[0].offset, shown[0].look
-            beside = HALF_SIZE.project(offset) + rng.normal(0, 4 + HALF_SIZE.fx * TARGET_RADIUS / offset[0], 2)
-            self._add_block(rng, frame, beside, look.rgb)
         if rng.random() < 0.25:
             paint_target(frame, random_offset(rng), Look.random(rng, _neither_red_nor_blue(rng)))
         if rng.random() < 0.1:  # too small to be a target within range
             paint_target(frame, random_offset(rng, rng.uniform(*OUT_OF_RANGE)), Look.random(rng, _red_or_blue(rng)))
+        return frame
+
+    def _painted(self, rng: Generator, shown: Sequence[Shown], frame: Pixels) -> tuple[Pixels, Floats]:
+        covered = NO_CELLS
+        for target in shown:
+            if self._recipe.clutter and target.offset[0] > 0.2 and rng.random() < MERGED_SHARE:
+                spread = 4 + HALF_SIZE.fx * TARGET_RADIUS / target.offset[0]
+                self._add_block(
+                    rng, frame, HALF_SIZE.project(target.offset) + rng.normal(0, spread, 2), target.look.rgb
+                )
         for target in reversed(shown):
             if self._markers:
                 covered = self._markers.paint(frame, target)
@@ -86,25 +98,29 @@ class FramePainter:
         return self._through_a_camera(rng, frame), covered
 
     def _labelled(self, rng: Generator) -> Labelled:
-        kind, offsets, turns = rng.random(), np.ones((2, 3)), np.zeros(2)
+        kind, offsets, turns = rng.random(), np.ones((MOST_TARGETS, 3)), np.zeros(MOST_TARGETS)
         if kind < RENDERED_SHARE and not self._markers:
             views, row = self._views, rng.integers(len(self._views.turns))
             offsets[0], turns[0] = views.offsets[row], views.turns[row]
             image = self._through_a_camera(rng, views.with_target[row])
             return Labelled(image, offsets, turns * shows_in_frame(offsets), NO_CELLS)
-        shown = [] if kind > 1 - EMPTY_SHARE else [self._random_target(rng)]
-        if shown and self._recipe.next_in_sight and not self._markers and rng.random() < SECOND_SHARE:
-            nearest = max(math.hypot(*shown[0].offset), 1.0)
-            shown.append(self._random_target(rng, rng.uniform(nearest, DISTANCES[1])))
+        shown = [] if kind > 1 - EMPTY_SHARE else self._random_targets(rng, 1 if self._markers else MOST_TARGETS)
         for index, target in enumerate(shown):
             offsets[index], turns[index] = target.offset, target.turn
-        image, covered = self._painted(rng, shown)
+        image, covered = self._painted(rng, shown, self.scenery(rng))
         return Labelled(image, offsets, turns * (covered.any() if self._markers else shows_in_frame(offsets)), covered)
 
-    def _random_target(self, rng: Generator, distance: float | None = None) -> Shown:
-        offset = random_offset(rng, distance)
-        facing = math.atan2(offset[1], offset[0]) + rng.normal(0, 0.25)
-        return Shown.random(rng, offset, facing, self._recipe.target_shape)
+    def _random_targets(self, rng: Generator, most: int) -> list[Shown]:
+        offsets: list[Floats] = []
+        for _ in range(most):
+            offset = random_offset(rng)
+            if all(_stand_apart(offset, other) for other in offsets):
+                offsets.append(offset)
+        shape = self._recipe.target_shape
+        return [
+            Shown.random(rng, offset, math.atan2(offset[1], offset[0]) + rng.normal(0, 0.25), shape)
+            for offset in sorted(offsets, key=lambda offset: math.hypot(*offset))
+        ]
 
     def _backdrop(self, rng: Generator) -> Pixels:
         source = self._views.backdrops[rng.integers(len(self._views.backdrops))]
@@ -173,6 +189,11 @@ class FramePainter:
         return np.asarray(
             cv2.addWeighted(seen, 1, _random_crop(rng, self._sensor_noise), noise, -128 * noise), np.uint8
         )
+
+
+def _stand_apart(first: Floats, second: Floats) -> bool:
+    radius = TARGET_RADIUS / min(first[0], second[0])
+    return bool(math.dist(first[1:] / first[0], second[1:] / second[0]) > radius + LEAST_GAP)
 
 
 def _grain(rng: Generator, size: float) -> Pixels:

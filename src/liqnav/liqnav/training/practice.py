@@ -22,6 +22,7 @@ from liqnav_sim.task import verdict
 EXTRA_TURN = math.radians(25)  # turns run on past the rule's angle, which trains turning from memory
 PATIENCE = 4.0  # s out of sight before a lost target is replaced
 HIDDEN_SHARE = 0.01  # of frames show no target, as when something passes in front
+NEW_SCENERY_SHARE = 0.2  # of frames; what misleads the eye tends to stay a while
 LAST_SHARE = 0.06  # of targets have none after them, which trains stopping
 LAID_OUT_SHARE = 0.3  # of flights have the next targets in sight
 
@@ -35,6 +36,7 @@ class PracticeFlight(ABC):
         self._rng, self._shape, self._layout = rng, recipe.target_shape, load_rules(recipe.task_file).layout
         self._vehicle = PracticeVehicle(rng, recipe, fleet)
         self._in_sight = recipe.next_in_sight if rng.random() < LAID_OUT_SHARE else 0
+        self._scenery: Pixels | None = None
         self._restart()
         self._blank_for = rng.uniform(0, 6) if rng.random() < 0.05 else 0.0
 
@@ -44,7 +46,9 @@ class PracticeFlight(ABC):
 
     def picture(self, painter: FramePainter) -> Pixels:
         hidden = not self.has_target or self._rng.random() < HIDDEN_SHARE
-        return painter.frame(self._rng, [] if hidden else self.targets)
+        if self._scenery is None or self._rng.random() < NEW_SCENERY_SHARE:
+            self._scenery = painter.scenery(self._rng)
+        return painter.frame(self._rng, [] if hidden else self.targets, self._scenery)
 
     def fly(self, command: Floats, dt: float) -> None:
         moved = self._vehicle.fly(command, dt)

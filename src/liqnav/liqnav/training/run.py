@@ -1,7 +1,6 @@
 """The training schedule. Every step draws from its own seeded stream, so a resumed run equals an unbroken one."""
 
 import contextlib
-import ctypes
 import functools
 import logging
 import time
@@ -15,6 +14,7 @@ from numpy.random import Generator
 from liqnav import __version__
 from liqnav.training.checkpoints import CHECKPOINT_INTERVAL, check_resumable, checkpoint_path, with_advice
 from liqnav.training.frames import FramePainter, Labelled
+from liqnav.training.memory import keep_freed_memory
 from liqnav.training.practice import expert_labels, practice_flights
 from liqnav.training.practice_vehicle import Fleet, frame_intervals
 from liqnav.training.recipe import Recipe
@@ -29,8 +29,6 @@ from liqnav_policy.learn.learner import Episodes, Learner
 from liqnav_sim.rules import load_rules
 
 WOBBLE = (0.03, 0.03, 0.03, 0.04)  # noise on flown commands, so that episodes hold recoveries
-
-TRIM_THRESHOLD, MMAP_THRESHOLD = -1, -3  # of mallopt
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +57,7 @@ class Training:
         """`command` is recorded in the policy file."""
         recipe, learner = self.recipe, self.learner
         cv2.setNumThreads(0)  # its threads would fight torch's over pictures this small
-        _keep_freed_memory()
+        keep_freed_memory()
         self._learn_to_see()
         for index in range(recipe.dagger_rounds):
             start = recipe.perception_steps + index * (1 + recipe.decision_steps)
@@ -159,9 +157,3 @@ class Training:
             check_resumable(path, notes["recipe"], self.recipe.model_dump(mode="json"))
         self.steps_done = notes["steps_done"]
         logger.info("resuming from %s, after step %d", path, self.steps_done)
-
-
-def _keep_freed_memory() -> None:
-    """glibc would hand each large tensor back to the system, and faulting it in again takes a sixth of a step."""
-    for setting, size in ((MMAP_THRESHOLD, 32 << 20), (TRIM_THRESHOLD, 1 << 30)):
-        ctypes.CDLL(None).mallopt(setting, size)

@@ -11,10 +11,11 @@ from torch import Tensor
 from liqnav_core.geometry import Floats, Pixels
 from liqnav_policy.learn.checkpoints import load_checkpoint, save_checkpoint
 from liqnav_policy.learn.losses import decision_loss, perception_loss
+from liqnav_policy.learn.muon import Muon
 from liqnav_policy.learn.network import STATE_SIZE, LiquidPolicy
 
 KIND = "liqnav's own recipe"
-PERCEPTION_RATE, DECISION_RATE = 5e-3, 1e-2
+PEAK_RATES = {"filters": 6e-2, "perception": 5e-3, "decision": 1e-2}
 WARM_UP = 0.03
 WINDOW = 64
 
@@ -33,8 +34,12 @@ class Learner:
             torch.set_num_threads(threads)
         torch.manual_seed(seed)
         self.network = LiquidPolicy().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        weights = list(self.network.perception.parameters())
+        filters = [weight for weight in weights if weight.shape[2:] == (3, 3)]
+        others = [weight for weight in weights if weight.shape[2:] != (3, 3)]
         self._optimisers = {
-            "perception": torch.optim.AdamW(self.network.perception.parameters(), weight_decay=0.02, fused=True),
+            "filters": Muon(filters, weight_decay=0.02),
+            "perception": torch.optim.AdamW(others, weight_decay=0.02, fused=True),
             "decision": torch.optim.AdamW(self.network.decision.parameters(), weight_decay=0.0, fused=True),
         }
         self.episodes: Episodes | None = None
@@ -46,7 +51,7 @@ class Learner:
         self.network.perception.train()
         cells = None if covered is None else torch.as_tensor(covered > 0)
         loss = perception_loss(self.network.perception, _image_batch(images), _tensor(offsets), _tensor(turns), cells)
-        return self._descend("perception", loss, PERCEPTION_RATE, progress)
+        return self._descend(("filters", "perception"), loss, progress)
 
     def learn_to_decide(self, rng: np.random.Generator, batch: int, progress: float) -> float:
         """One update for each window of some remembered episodes. The state carries over, as on a long hike."""
@@ -57,7 +62,7 @@ class Learner:
             *(_tensor(part[:, rows]).split(WINDOW) for part in self.episodes), strict=True
         ):
             loss, state = decision_loss(self.network.decision, features, dts, labels, state.detach())
-            losses.append(self._descend("decision", loss, DECISION_RATE, progress))
+            losses.append(self._descend(("decision",), loss, progress))
         return float(np.mean(losses))
 
     def remember(self, new: Episodes) -> None:
@@ -99,14 +104,15 @@ class Learner:
         self.episodes = Episodes(*(part.numpy() for part in checkpoint["episodes"])) if checkpoint["episodes"] else None
         return dict(checkpoint["notes"])
 
-    def _descend(self, part: str, loss: Tensor, peak_rate: float, progress: float) -> float:
-        optimiser = self._optimisers[part]
-        (group,) = optimiser.param_groups
-        group["lr"] = peak_rate * min(0.05 + progress / WARM_UP, 0.5 + 0.5 * math.cos(math.pi * progress))
-        optimiser.zero_grad()
+    def _descend(self, parts: tuple[str, ...], loss: Tensor, progress: float) -> float:
+        groups = {part: self._optimisers[part].param_groups[0] for part in parts}
+        self.network.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(group["params"], 1.0)
-        optimiser.step()
+        torch.nn.utils.clip_grad_norm_([weight for group in groups.values() for weight in group["params"]], 1.0)
+        share = min(0.05 + progress / WARM_UP, 0.5 + 0.5 * math.cos(math.pi * progress))
+        for part, group in groups.items():
+            group["lr"] = share * PEAK_RATES[part]
+            self._optimisers[part].step()
         return loss.item()
 
 

@@ -48,7 +48,8 @@ def perception_loss(
     errors = (estimates[:, :, :3] - truth[..., None]).abs() * truth.new_tensor(REGRESSION_WEIGHTS)[:, None]
     wrong_colour = functional.softplus(-turns[..., None] * estimates[:, :, 3])
     measuring = (weights * (errors.sum(2) + wrong_colour)).sum(2)
-    return ((shown * (finding + measuring)).sum(1) + false_alarm).mean()
+    crowding = (shown.sum() / len(images)).clamp(min=1)  # or crowded frames would teach that targets are everywhere
+    return ((shown * (finding + measuring)).sum(1) / crowding + false_alarm).mean()
 
 
 def decision_loss(
