@@ -4,10 +4,9 @@ python benchmarks/policy_bars.py DATA [--policy FILE] [--only WORD] [--share 0.5
 """
 
 import argparse
+import math
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from liqnav.evaluation import Trial, evaluate_on
 from liqnav.workers import Workers
@@ -51,7 +50,7 @@ def held_still(sim: SimSettings, policy: Policy, runs: int) -> str:
                     break  # with no command and no state, every later frame is the same
             world.step(command)
         exactly += not moved
-        still += np.linalg.norm([*np.subtract(world.state.position, start), world.state.yaw - yaw]) < STILL_METRES
+        still += math.dist([*world.state.position, world.state.yaw], [*start, yaw]) < STILL_METRES
     return f"{still} of {runs} stay within 5 cm and 3°; {exactly} give no command at all"
 
 

@@ -122,6 +122,12 @@ def test_a_run_that_takes_anothers_eye_keeps_it_and_learns_its_own_cfc(tmp_path,
     assert not torch.equal(ours.decision.sensory[0].weight, theirs.decision.sensory[0].weight)
 
 
+def test_taking_the_eye_of_the_same_recipe_and_seed_writes_the_same_policy(tmp_path, tiny):
+    run.Training(load_recipe(**tiny), first := tmp_path / "first.onnx").run()
+    run.Training(load_recipe(**tiny), second := tmp_path / "second.onnx", eye=run.checkpoint_path(first)).run()
+    assert first.read_bytes() == second.read_bytes()
+
+
 def test_of_two_sure_sightings_the_nearer_is_the_target_and_a_doubtful_one_is_not():
     logits, estimates = torch.full((1, 145), -10.0), torch.zeros(1, 4, 144)
     logits[0, [20, 90, 130, 144]] = torch.tensor([12.0, 5.0, -1.0, 0.0])

@@ -61,7 +61,8 @@ class FramePainter:
         """Half are mirror images, which cost nothing to paint. A user's marker may mean something else mirrored."""
         frames = [self._labelled(rng) for _ in range(count if self._markers else math.ceil(count / 2))]
         for frame in frames[: count - len(frames)]:
-            frames.append(frame._replace(image=cv2.flip(frame.image, 1), offsets=frame.offsets * (1, -1, 1)))
+            mirrored = np.asarray(cv2.flip(frame.image, 1), np.uint8)
+            frames.append(frame._replace(image=mirrored, offsets=frame.offsets * (1, -1, 1)))
         return Labelled(*map(np.stack, zip(*frames, strict=True)))
 
     def frame(self, rng: Generator, shown: Sequence[Shown], scenery: Pixels | None = None) -> Pixels:

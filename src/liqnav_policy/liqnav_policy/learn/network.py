@@ -21,9 +21,9 @@ COMMAND_LIMITS = (0.45, 0.3, 0.35, 0.45)
 DT_SCALE = 5.0
 MAX_DT = 1.0  # the longest interval in training
 POOLING_SHARPNESS = 3.0
-SURE = 2.5  # logits above "nothing here"; of candidates this sure, the nearest is the target
-DOUBT_COST = 0.35  # of log distance, for each logit short of sure
-SEEN_FROM, SEEN_FULLY = 0.2, 0.7  # probabilities
+SURE = 1.0  # logits above "nothing here"; of candidates this sure, the nearest is the target
+DOUBT_COST = 0.6  # of log distance, for each logit short of sure
+SEEN_FROM, SEEN_FULLY = 0.4, 0.8  # probabilities
 
 
 class Sightings(NamedTuple):
