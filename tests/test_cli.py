@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from helpers import liqnav, room, write_ply
+from liqnav.cli.arguments import parse_arguments
 from liqnav_core.camera import POLICY_CAMERA
 from liqnav_core.geometry import Pose
 from liqnav_policy.policy_file import SHIPPED_POLICY
@@ -107,3 +108,12 @@ def test_bad_input_gets_one_message_a_failing_status_and_no_output(tmp_path, roo
     (message,) = done.stderr.splitlines()
     assert cause in message
     assert (done.returncode, done.stdout, sorted(tmp_path.iterdir())) == (2, "", before)
+
+
+@pytest.mark.parametrize(
+    "command", ["fly", "adapt", "experiment lean", "compare all", "bag replay flight", "collect", "train", "saliency"]
+)
+def test_every_output_takes_the_short_option(command):
+    short, long = (parse_arguments([*command.split(), option, "there"]).out for option in ("-o", "--out"))
+    assert short == long
+    assert short.name == "there"

@@ -67,7 +67,7 @@ def _fly_options(parser: argparse.ArgumentParser) -> None:
     flight_options(parser)
     add = parser.add_argument
     add("--targets", type=int, metavar="N", help="length of the hike (default 5)")
-    add("--out", type=path, metavar="DIR", help="default out/flight, or out/adapt with --adapt")
+    add("-o", "--out", type=path, metavar="DIR", help="default out/flight, or out/adapt with --adapt")
     view_options(parser)
     add("--ros", action="store_true", help="fly as ROS 2 nodes in lockstep, as `make fly` does")
     add("--real-time", action="store_true", help="with --ros: follow the wall clock instead")
@@ -120,7 +120,7 @@ def _adapt_options(parser: argparse.ArgumentParser) -> None:
     add("--controller", type=path, metavar="FILE", help="from train-rate or adapt (default: the shipped racer's)")
     add("--gap", type=path, metavar="FILE", help="YAML that changes any key of config/gap.yaml")
     add("--method", choices=("safe", "paper", "naive"), default="safe", help="default safe")
-    add("--out", type=path, default=Path("out/adapt"), metavar="DIR", help="default out/adapt")
+    add("-o", "--out", type=path, default=Path("out/adapt"), metavar="DIR", help="default out/adapt")
     _rate_options(parser, "adapt")
     add("--port", metavar="DEVICE", help="adapt the vehicle on this serial port instead of a simulated one")
     link_arguments.line_options(parser)
@@ -133,4 +133,4 @@ def _experiment_options(parser: argparse.ArgumentParser) -> None:
     add("--seeds", type=whole_number(1, 100), default=5, metavar="N", help="default 5")
     add("--effort", type=share, default=1.0, metavar="SHARE", help="of every count of steps, for a quick look")
     add("--workers", type=count, metavar="N", help="default: one for each core")
-    add("--out", type=path, default=Path("out/experiments"), metavar="DIR", help="default out/experiments")
+    add("-o", "--out", type=path, default=Path("out/experiments"), metavar="DIR", help="default out/experiments")

@@ -54,7 +54,7 @@ def _footage_options(parser: argparse.ArgumentParser, commands: str) -> None:
 def _replay_options(parser: argparse.ArgumentParser) -> None:
     _bag_option(parser)
     parser.add_argument("--policy", metavar="FILE", help="an ONNX policy file (default: the shipped one)")
-    parser.add_argument("--out", type=path, default=Path("out/replay"), metavar="DIR", help="default out/replay")
+    parser.add_argument("-o", "--out", type=path, default=Path("out/replay"), metavar="DIR", help="default out/replay")
     _footage_options(parser, "policy/cmd_vel")
 
 

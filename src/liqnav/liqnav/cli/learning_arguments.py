@@ -64,7 +64,7 @@ def compare_options(parser: argparse.ArgumentParser) -> None:
     add("--effort", type=share, default=1.0, metavar="SHARE", help="of the episodes and of the training steps")
     add("--flights", type=share, default=1.0, metavar="SHARE", help="of the paper's numbers of test flights")
     add("--targets", type=whole_number(1, 1000), default=100, metavar="N", help="length of a hike (default 100)")
-    add("--out", type=path, default=Path("out/compare"), metavar="DIR", help="default out/compare")
+    add("-o", "--out", type=path, default=Path("out/compare"), metavar="DIR", help="default out/compare")
     worker_options(parser)
 
 
