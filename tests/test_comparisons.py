@@ -6,7 +6,7 @@ import pytest
 from helpers import command
 from liqnav.cli.learning_arguments import COMPARISONS, MODELS
 from liqnav.comparisons import lab
-from liqnav.comparisons.findings import plot, table
+from liqnav.comparisons.findings import Findings, mean_of, plot, table
 from liqnav.comparisons.protocols import PROTOCOLS
 from liqnav_policy import paper_models
 
@@ -50,6 +50,13 @@ def test_each_comparison_scores_its_flights_and_sets_the_paper_beside_them(name,
     assert score.low <= score.value <= score.high
     assert f"| {row} " in table(findings)
     assert [axes.get_title() for axes in plot(findings).axes] == list(findings.tops)
+
+
+def test_equal_samples_are_counted_and_given_no_interval():
+    scores = {"same": {"Length": mean_of([2, 2, 2], 2, None)}, "mixed": {"Length": mean_of([0, 1, 2], 2, None)}}
+    same, mixed = table(Findings("", scores, {"Length": 2})).splitlines()[2:]
+    assert "2.00 in all 3" in same
+    assert "1.00 [0.00, 2.00]" in mixed
 
 
 def test_a_comparison_collects_trains_and_flies_and_repeats_none_of_it(tmp_path, capsys, room_file, monkeypatch):
