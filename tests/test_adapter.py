@@ -4,6 +4,7 @@ import copy
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from liqnav.rates.adaptation import adapt_in_simulation
 from liqnav_adapt.adapter import Adapter
@@ -201,3 +202,19 @@ def test_a_few_steps_cross_the_gap_and_the_result_can_be_stored(tmp_path):
     assert after == measure(RatePlant(RACER, GAP), last.incumbent, 8, 0)
     assert after.mae < 0.1 * before.mae
     assert all(np.less(after, before))
+
+
+def test_a_step_learns_on_one_blas_thread_and_gives_the_others_back(telemetry, monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    seen = []
+    monkeypatch.setattr(
+        "liqnav_adapt.adapter.merit_gradient", lambda *given: seen.append(threads()) or merit_gradient(*given)
+    )
+    with threadpool_limits(2):
+        before = threads()
+        brief_adapter().step(telemetry)
+        assert threads() == before
+    assert 2 in before
+    assert seen == [{1}, {1}]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from liqnav_adapt.controller import RateController
 from liqnav_adapt.flight import Controller, fly
@@ -58,10 +59,11 @@ class Adapter:
         self.steps += 1
         try:
             stretches = self._usable(telemetry)
-            if self.settings.needs_fit:
-                self._fit_plant(stretches)
-            self._gather(stretches)
-            self._learn()
+            with threadpool_limits(1):  # BLAS threads wait for one another, which stalls when a core is busy
+                if self.settings.needs_fit:
+                    self._fit_plant(stretches)
+                self._gather(stretches)
+                self._learn()
         except DivergenceError as error:
             self._restart_learner()
             return Outcome(str(error))
