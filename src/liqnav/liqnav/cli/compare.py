@@ -11,6 +11,9 @@ from liqnav_sim.settings import sim_settings
 
 SUMMARY_VERSION = 1
 SETTINGS = ("scene", "seeds", "effort", "flights", "targets")
+NOTE = (
+    "The heads share one frozen eye for each camera. Brackets hold 95% intervals. The paper's hikes have 100 targets."
+)
 
 
 def run(arguments: Namespace) -> Result:
@@ -23,9 +26,7 @@ def run(arguments: Namespace) -> Result:
     from liqnav.comparisons.protocols import PROTOCOLS
 
     lab, summaries, texts = Lab(out, Workers(arguments.workers, arguments.ray), **settings), {}, []
-    note = "The heads share one frozen eye for each camera. Brackets hold 95% intervals. Settings: " + ", ".join(
-        f"{key} {value}" for key, value in settings.items()
-    )
+    note = f"{NOTE} Settings: " + ", ".join(f"{key} {value}" for key, value in settings.items())
     for name in PROTOCOLS if arguments.name == "all" else [arguments.name]:
         findings = PROTOCOLS[name](lab)
         scores = {row: {key: score._asdict() for key, score in cells.items()} for row, cells in findings.scores.items()}
