@@ -59,6 +59,11 @@ def test_equal_samples_are_counted_and_given_no_interval():
     assert "1.00 [0.00, 2.00]" in mixed
 
 
+def test_a_figure_of_the_paper_beyond_a_short_hike_is_marked_as_off_the_scale():
+    figure = plot(Findings("", {"Liquid": {"Length": mean_of([19, 20], 20, 56.1)}}, {"Length": 20}))
+    assert "the paper, off the scale" in [text.get_text() for text in figure.legends[0].get_texts()]
+
+
 def test_a_comparison_collects_trains_and_flies_and_repeats_none_of_it(tmp_path, capsys, room_file, monkeypatch):
     monkeypatch.setattr("liqnav.comparisons.protocols.NAMES", {"lstm": "LSTM"})
     monkeypatch.setattr("liqnav.comparisons.protocols.RATES", (1.0,))

@@ -67,14 +67,15 @@ def plot(findings: Findings) -> Figure:
                 errors = np.maximum([[score.value - score.low], [score.high - score.value]], 0)
                 axes.barh(place, score.value, 0.6, xerr=errors, color="#9ecae1", label="here, with its 95% interval")
                 if score.paper is not None:
-                    axes.plot(min(score.paper, top), place, "D", color="#d95f02", clip_on=False, label="the paper")
+                    mark, label = ("D", "the paper") if score.paper <= top else (">", "the paper, off the scale")
+                    axes.plot(min(score.paper, top), place, mark, color="#d95f02", clip_on=False, label=label)
                 if seeds := (findings.by_seed or {}).get(name, {}).get(column):
                     axes.plot(seeds, [place + 0.18] * len(seeds), ".", color="#08519c", clip_on=False, label="a seed")
         axes.set(title=column, xlim=(0, top))
     panels[0].set_yticks(range(len(findings.scores)), list(findings.scores))
     panels[0].invert_yaxis()
     marks = {label: mark for axes in panels for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)}
-    figure.legend(marks.values(), marks.keys(), loc="outside lower center", ncols=3, fontsize="small", frameon=False)
+    figure.legend(marks.values(), marks.keys(), loc="outside lower center", ncols=2, fontsize="small", frameon=False)
     figure.suptitle(findings.title, fontsize="medium", wrap=True)
     return figure
 
