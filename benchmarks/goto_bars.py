@@ -75,7 +75,7 @@ def flown(world: World, name: str, case: Case, run: int) -> dict[str, Any]:
     sim, speeds = world.settings, [0.0]
     policy = pilot(name, case.speed, world.vehicle.airframe.radius, sim.lag, sim.latency)
     world.reset(sim.seed, run)
-    limits = override(for_scoring(limits_of(policy)), case.guard or {})
+    limits = override(for_scoring(limits_of(policy, world.settings)), case.guard or {})
     episode = fly_episode(world, policy, limits, lambda _: speeds.append(math.hypot(*world.state.velocity)))
     return {"outcome": episode.outcome, "top_speed": max(speeds), **episode.metrics}
 

@@ -29,10 +29,14 @@ simulator:
     airframe: crazyflie         # crazyflie, heavy, racer or an airframe file
     lag: 0.0                    # s that its speed takes to follow a command; 0 keeps the airframe's
     rate_loop: pid              # pid or firmware: the simulator's own, or the C flight controller
-    gap: none                   # with the firmware, how the vehicle differs from its airframe: none, default or a file
+    gap: none                   # with the firmware or an autopilot, how it differs from its airframe: none, default or a file
+    autopilot: none             # none, px4, ardupilot or betaflight: fly under its own code, in place of the simulator's loops
+    sitl: ""                    # your software-in-the-loop build of that autopilot
+    sitl_params: ""             # changes to its parameters, or commands for Betaflight's CLI
+    positioning: odometry       # odometry or gps: what PX4 or ArduPilot finds its position by
     lockstep: false             # wait for each frame's command: repeatable, and as fast as can be
     needs: ""                   # a policy's inputs, which the rig and the task must give
-    port: ""                    # with the firmware, a path to make that opens like its serial port
+    port: ""                    # with the firmware or an autopilot, a path to make that opens like its serial port
     key: ""                     # its key file; empty takes yours, and makes it if need be
     baud: 115200                # of its serial line
     loss: 0.0                   # the share of bytes that the line drops, flips or repeats

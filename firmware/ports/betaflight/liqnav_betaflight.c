@@ -197,7 +197,7 @@ void lq_betaflight_step(uint32_t now_us, bool checking_take_off) {
 
 // Little is queued at a time, since an answer would wait behind it.
 static size_t room_to_send(void) {
-#if ENABLE_SIMULATOR
+#ifdef SIMULATOR_BUILD
     return LQ_BETAFLIGHT_BAUD / 10 / LQ_LOOP_HZ;  // its TCP port has no baud rate, and drains only when written to
 #else
     uint32_t limit = line.capacity < BURST_BYTES ? line.capacity : BURST_BYTES;
@@ -214,7 +214,7 @@ static void exchange(void) {
     lq_service(&device);
     size_t room = room_to_send();
     count = lq_transmit(&device, bytes, room < sizeof bytes ? room : sizeof bytes);
-#if ENABLE_SIMULATOR
+#ifdef SIMULATOR_BUILD
     // Until a ground connects, its buffer never drains, and serialWriteBuf() would wait for ever.
     for (size_t i = 0; i < count; i++) serialWrite(line.port, bytes[i]);
 #else

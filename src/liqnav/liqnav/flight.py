@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,8 @@ from liqnav_policy.depth_view import DepthFrame, Mounting
 from liqnav_policy.guard import Guard, GuardState
 from liqnav_policy.interface import BasePolicy
 from liqnav_policy.python_policy import as_policy
-from liqnav_policy.settings import GuardSettings, simulated_guard_settings
+from liqnav_policy.settings import GuardSettings, rehearsal_guard_settings, simulated_guard_settings
+from liqnav_sim.settings import SimSettings
 from liqnav_sim.tasks.balls.task import Balls
 from liqnav_sim.tasks.episodes import STOPPED, Episode
 from liqnav_sim.timing import TICKS_PER_SAMPLE, tick_nanoseconds
@@ -97,7 +99,7 @@ class FlightLog:
 
 def guard_for(world: World, policy: BasePolicy | None = None, limits: GuardSettings | None = None) -> GuardSettings:
     """Guard settings that expect this world's frames, with what was left empty fitted to it."""
-    guard, sim = limits or limits_of(policy), world.settings
+    guard, sim = limits or limits_of(policy, world.settings), world.settings
     patience = max(guard.min_timeout, 1.1 * LONGEST_IRREGULAR_GAP) if sim.irregular else None
     # The ball tasks ask for flight up to things and through them, with a camera that stands for a plain colour one.
     by_sight = isinstance(world.task, Balls) and not sim.rig and not (policy and DEPTH in policy.inputs)
@@ -106,12 +108,15 @@ def guard_for(world: World, policy: BasePolicy | None = None, limits: GuardSetti
         "obstacle_stop": stops and DEPTH in world.rig.pictures,
         "keep_clear": guard.keep_clear or world.vehicle.airframe.radius + AIRFRAME_MARGIN,
     }
-    timing = {"rate": world.rate, "lockstep": sim.lockstep, "min_timeout": patience, "engaged": True}
-    return override(guard, timing | fitted)
+    timing = {"rate": world.rate, "lockstep": sim.lockstep, "min_timeout": patience}
+    return override(guard, timing | fitted | ({"engaged": False, "simulated": False} if sim.has_companion else {"engaged": True}))
 
 
-def limits_of(policy: BasePolicy | None) -> GuardSettings:
-    return simulated_guard_settings(trained_for=policy.declared.limits if policy else None)
+def limits_of(policy: BasePolicy | None, sim: SimSettings, *files: Path, **changes: Any) -> GuardSettings:
+    """The simulator follows a policy's own speed limits. A rehearsal keeps an aircraft's, since those will fly."""
+    if sim.has_companion:
+        return rehearsal_guard_settings(*files, **changes)
+    return simulated_guard_settings(*files, trained_for=policy.declared.limits if policy else None, **changes)
 
 
 def for_scoring(limits: GuardSettings) -> GuardSettings:
@@ -133,16 +138,20 @@ def rollout(
     guard: Guard | None = None,
     each_tick: Callable[[Command], None] | None = None,
     until: Callable[[], bool] | None = None,
+    companion: Callable[[], float] | None = None,
 ) -> Episode:
-    """The flight loop. It steers at each frame, until the episode ends or else `until` says so."""
+    """The flight loop. It steers at each frame, until the episode ends or else `until` says so.
+
+    Under an autopilot, `companion` stands between it and the guard on each tick, and returns the guard's time.
+    """
     episode, wanted = world.episode, HOVER
     sees_depth = bool(guard and guard.settings.stops_for_obstacles and DEPTH in world.rig.pictures)
     observed = {*inputs, DEPTH} if sees_depth else inputs
 
     def command() -> Command:
         nonlocal wanted
-        time = world.time
-        if guard and guard.settings.fence:
+        time = companion() if companion else world.time
+        if guard and guard.settings.fence and not companion:
             guard.fence.locate((estimate := world.rig.estimate()).position, estimate.yaw, time)
         if world.frame_is_due:
             observation = world.observation(observed)
@@ -155,7 +164,7 @@ def rollout(
             return wanted
         allowed = guard.output(time)
         if guard.state is GuardState.NOT_FINITE:
-            world.episodes.note_not_finite(0, time)
+            world.episodes.note_not_finite(0, world.time)
         return allowed
 
     while not (until() if until else not episode.flying):
@@ -170,8 +179,13 @@ def fly_episode(
     each_tick: Callable[[Command], None] | None = None,
     legs: list[Leg] | None = None,
 ) -> Episode:
-    steering = Steering(world, policy, legs)
-    return rollout(world, steering, steering.inputs, Guard(guard_for(world, policy, limits)), each_tick)
+    steering, guard = Steering(world, policy, legs), Guard(guard_for(world, policy, limits))
+    if not world.settings.has_companion:
+        return rollout(world, steering, steering.inputs, guard, each_tick)
+    from liqnav.sitl.companion import engaged  # pymavlink would slow every other flight's start
+
+    with engaged(world, guard) as companion:
+        return rollout(world, steering, steering.inputs, guard, each_tick, companion=companion)
 
 
 def fly(world: World, policy: Any, limits: GuardSettings | None = None, watcher: Watcher | None = None) -> FlightLog:

@@ -105,6 +105,11 @@ def guard_settings(*files: Path, **changes: Any) -> GuardSettings:
     return override(load_settings(GuardSettings, CONFIG / "guard.yaml", *files), changes)
 
 
+def rehearsal_guard_settings(*files: Path, **changes: Any) -> GuardSettings:
+    """An aircraft's, with a fence that holds a building."""
+    return guard_settings(CONFIG / "guard_rehearsal.yaml", *files, **changes)
+
+
 def simulated_guard_settings(*files: Path, trained_for: Settings | None = None, **changes: Any) -> GuardSettings:
     """The limits that a policy was `trained_for` replace the defaults, and give way to files and keywords."""
     guard = guard_settings(CONFIG / "guard_simulated.yaml", **(trained_for.model_dump() if trained_for else {}))

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
+from liqnav_core.ros.graph import MAVLINK_AUTOPILOTS
 from liqnav_core.settings import Baud, FrameRate, Numbers, OrEmpty, Seed, Settings, load_settings, override, setting
 
 CONFIG = Path(__file__).parent / "config"
@@ -18,6 +19,7 @@ TaskName = Literal["single", "corner", "pair", "hike", "free", "goto"]
 RendererName = Literal["auto", "cpu", "cuda", "pybullet"]
 TargetShape = Literal["ball", "disc"]
 Window = Literal["full", "half", "uniform", "corner"]
+AutopilotName = Literal["none", "px4", "ardupilot", "betaflight"]
 Mount = Literal["gimbal", "body"]
 Level = Annotated[float, Field(ge=0, le=1)]
 Rgb = Annotated[tuple[Level, Level, Level], Numbers]
@@ -83,12 +85,16 @@ class SimSettings(Disturbances):
     lag: float = setting(0.0, "s that its speed takes to follow a command; 0 keeps the airframe's", "S", ge=0, le=3)
     rate_loop: Literal["pid", "firmware"] = setting("pid", "the simulator's own, or the C flight controller")
     gap: Text = setting(
-        "none", "with the firmware, how the vehicle differs from its airframe: none, default or a file", min_length=1
+        "none", "with the firmware or an autopilot, how it differs from its airframe: none, default or a file", min_length=1
     )
+    autopilot: AutopilotName = setting("none", "fly under its own code, in place of the simulator's loops")
+    sitl: Text = setting("", "your software-in-the-loop build of that autopilot", "PROGRAM")
+    sitl_params: Text = setting("", "changes to its parameters, or commands for Betaflight's CLI", "FILE")
+    positioning: Literal["odometry", "gps"] = setting("odometry", "what PX4 or ArduPilot finds its position by")
 
     lockstep: bool = setting(False, "wait for each frame's command: repeatable, and as fast as can be", flag=False)
     needs: str = setting("", "a policy's inputs, which the rig and the task must give", flag=False)
-    port: str = setting("", "with the firmware, a path to make that opens like its serial port", flag=False)
+    port: str = setting("", "with the firmware or an autopilot, a path to make that opens like its serial port", flag=False)
     key: str = setting("", "its key file; empty takes yours, and makes it if need be", flag=False)
     baud: Baud = setting(115200, "of its serial line", flag=False)
     loss: float = setting(0.0, "the share of bytes that the line drops, flips or repeats", flag=False, ge=0, le=1)
@@ -98,10 +104,29 @@ class SimSettings(Disturbances):
         """Whether `task` is one of the ball tasks. A task file may replace it."""
         return self.task not in ("free", "goto")
 
+    @property
+    def has_companion(self) -> bool:
+        """Whether the autopilot is commanded as an aircraft's is, by the vehicle node."""
+        return self.autopilot in MAVLINK_AUTOPILOTS
+
+    @model_validator(mode="after")
+    def _autopilot_fits(self) -> "SimSettings":
+        if self.autopilot == "none" and (self.sitl or self.sitl_params):
+            raise ValueError("sitl and sitl_params need an autopilot: px4, ardupilot or betaflight")
+        if self.autopilot != "none" and not self.sitl:
+            raise ValueError(f"sitl: name your software-in-the-loop build of {self.autopilot}")
+        if self.has_companion and (self.lag or self.rate_loop == "firmware" or self.loss):
+            raise ValueError(f"lag, loss and rate_loop are for the simulator's own loops, which {self.autopilot} replaces")
+        if self.has_companion and self.lockstep:
+            raise ValueError("lockstep: the vehicle node commands an autopilot in real time")
+        if self.positioning == "gps" and not self.has_companion:
+            raise ValueError("positioning: needs the autopilot px4 or ardupilot")
+        return self
+
     @model_validator(mode="after")
     def _consistent(self) -> "SimSettings":
-        if self.rate_loop != "firmware" and (self.gap != "none" or self.port):
-            raise ValueError("gap and port need rate_loop: firmware")
+        if self.rate_loop != "firmware" and self.autopilot == "none" and (self.gap != "none" or self.port):
+            raise ValueError("gap and port need rate_loop: firmware, or an autopilot")
         if self.port and self.lockstep:
             raise ValueError("port: a serial line runs in real time, so it cannot be used in lockstep")
         if 0 < self.lag < LEAST_LAG:

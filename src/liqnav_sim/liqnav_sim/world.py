@@ -36,6 +36,7 @@ from liqnav_sim.vehicle.interface import Vehicle, make_vehicle
 from liqnav_sim.vehicle.state import CALM, VehicleState
 
 MODELS_KEPT = 256  # of distractors and props, packed for the renderer
+STANDING_ROOM = 0.01  # m
 WALKERS = 9  # a random stream, after those of the rig
 START_TRIES, START_ROOM = 20, 0.7  # to draw a start this many metres from solid objects that move
 
@@ -109,6 +110,18 @@ class World:
         self._frame_ticks = surviving_frames(ticks, settings.dropped_frames, stream(3))
         self._frame_tick = self._last_frame_tick = next(self._frame_ticks)
         self._in_transit = deque([HOVER] * round(settings.latency * TICK_RATE))
+
+    def catch_up(self) -> None:
+        """The vehicle has moved before the episode's time has begun, as in an autopilot's take-off."""
+        self.state = self.vehicle.state
+        self.rig.reset(self.state, self.tick, (self.seed, self.run))
+
+    def ground_below(self) -> float:
+        """The height at which the vehicle would stand, on the floor or on whatever is straight below it."""
+        x, y, z = self.state.position
+        while (room := self.scene.solids.room_around((x, y, z), self.vehicle.airframe.radius)) > STANDING_ROOM:
+            z -= room
+        return z
 
     def check_start(self, start: Start) -> None:
         if start.position and self.scene.solids.room_around(start.position, self.vehicle.airframe.radius) <= 0:

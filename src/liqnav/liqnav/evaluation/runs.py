@@ -77,4 +77,4 @@ def _fly_run(
 ) -> Episode:
     world.episodes.check_has_an_end()
     world.reset(world.settings.seed, number)
-    return fly_episode(world, policy, for_scoring(limits or limits_of(policy)), each_tick)
+    return fly_episode(world, policy, for_scoring(limits or limits_of(policy, world.settings)), each_tick)

@@ -37,6 +37,7 @@ TRIES = 10
 CONTENT = "content"  # beside the settings: what their files held
 # These change no episode.
 UNRECORDED = {"threads", "targets", "run", "lockstep", "needs", "port", "key", "baud", "loss"}
+UNRECORDED |= {"autopilot", "sitl", "sitl_params", "positioning"}  # it takes none
 
 Expert = Literal["paper", "ours"]
 

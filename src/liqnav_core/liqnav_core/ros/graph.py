@@ -28,6 +28,11 @@ ADAPT_PRESETS: dict[NodeSpec, dict[str, Any]] = {
     ADAPTER: {"autostart": True},
 }
 
+MAVLINK_AUTOPILOTS = ("px4", "ardupilot")  # a rehearsal flies these through the vehicle node
+# A rehearsal engages by itself, so it must never reach a real guard or vehicle node on this machine.
+REHEARSAL_ENGAGE = "rehearsal/engage"
+REHEARSAL_REMAPPINGS = (("guard/engage", REHEARSAL_ENGAGE), ("vehicle/permit", "rehearsal/permit"))
+
 NO_POLICY = "none"  # in place of a policy file: a node of the user's publishes policy/cmd_vel
 GOTO_POLICY = "goto"  # likewise: the shipped goto.onnx
 RECORDED = (

@@ -66,6 +66,7 @@ class Rig:
 
     def reset(self, state: VehicleState, tick: int, seed: Sequence[int]) -> None:
         spec, self._seed, self._tick, self._state, now = self.spec, seed, tick, state, Shot(tick, state)
+        self._adopted: VehicleState | None = None
         self._faults = CameraFaults(self._settings, np.random.default_rng([*seed, FAULTS]))
         self.imu = Imu(spec.imu, state, tick, np.random.default_rng([*seed, INERTIA])) if spec.imu else None
         self._odometry = (
@@ -89,7 +90,11 @@ class Rig:
 
     def estimate(self) -> VehicleState:
         """The state as the odometry has it."""
-        return self._odometry.estimate(self._state) if self._odometry else self._state
+        return self._adopted or (self._odometry.estimate(self._state) if self._odometry else self._state)
+
+    def adopt(self, estimate: VehicleState) -> None:
+        """An autopilot's estimate stands for the odometry, until the next or a reset."""
+        self._adopted = estimate
 
     def shot(self, camera: MountedCamera) -> Shot:
         return self._clocks[camera].shot if camera in self._clocks else Shot(self._tick, self._state)

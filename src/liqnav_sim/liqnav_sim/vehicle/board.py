@@ -24,10 +24,14 @@ def open_serial_port(link: Path | None, key: str | Path | None) -> tuple[PtyWire
     if not key:
         create_key(key_path())
     secret = read_key(key_path(key))
+    return open_terminal(link), secret
+
+
+def open_terminal(link: Path | None) -> PtyWire:
     if link and link.is_symlink() and not os.path.exists(link):
         link.unlink()  # left by a simulator that was killed
     if link and link.exists():
         raise InputError(f"{link}: it exists; stop the simulator that made it, or name another port")
     if link and not link.parent.is_dir():
         raise InputError(f"{link}: there is no folder {link.parent}")
-    return PtyWire(link), secret
+    return PtyWire(link)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from liqnav_core.airframe import GRAVITY, Airframe
+from liqnav_core.airframe import Airframe
 from liqnav_core.gap import RATE_LOOP_HZ, DelayLine, Gap, Gyro
 from liqnav_core.geometry import Command, Floats, Vector3
 from liqnav_firmware.uart import BAUD, Noise, PtyWire, Uart, Wire
@@ -14,10 +14,10 @@ from liqnav_sim.timing import TICK_RATE
 from liqnav_sim.vehicle.board import new_device, open_serial_port
 from liqnav_sim.vehicle.control import VelocityLoop
 from liqnav_sim.vehicle.physics import Multirotor
-from liqnav_sim.vehicle.state import CALM, VehicleState, along
+from liqnav_sim.vehicle.state import CALM, VehicleState
+from liqnav_sim.vehicle.throttle import Throttle
 
 STICK_RESPONSE = 1 - math.exp(-1 / (RATE_LOOP_HZ * 0.02))  # as a receiver smooths steps
-THROTTLE_BANDWIDTH = 12.0  # rad/s
 CENTRED = (0.0, 0.0, 0.0)
 
 
@@ -28,8 +28,6 @@ class FirmwareVehicle:
         self.body = Multirotor(gap.applied_to(airframe), RATE_LOOP_HZ, gap.gains_for(airframe))
         self.device, self.pilot_wants_pid = new_device(airframe), False
         self.uart: Uart | None = None
-        commands = np.linspace(0, 1, 257)
-        self._thrust_curve = self._thrust(commands), commands
         self.reset((0.0, 0.0, 0.0), 0.0, np.random.default_rng(0))
 
     def connect(self, wire: Wire, key: bytes, baud: int = BAUD, noise: Noise | None = None) -> None:
@@ -57,7 +55,7 @@ class FirmwareVehicle:
         self._delay = DelayLine(self._gap.delay, np.array(self.body.rotor_speeds))
         self._gyro = Gyro(self.airframe, self._gap, 1, rng)
         self.setpoint: Floats = np.zeros(3)
-        self._thrust_trim = 0.0
+        self._throttle = Throttle(self.airframe, 1 / RATE_LOOP_HZ)
 
     def step(self, command: Command, wind: Vector3) -> None:
         self.body.wind = wind
@@ -76,11 +74,11 @@ class FirmwareVehicle:
         before = self.body.state
         thrust, rates = self.velocity_loop.update(command, before)
         self.setpoint = self.setpoint + STICK_RESPONSE * (np.degrees(rates) + sticks - self.setpoint)
-        throttle = float(np.interp(thrust + self._thrust_trim, *self._thrust_curve))
+        throttle = self._throttle.setting_for(thrust)
         gyro = self._gyro(np.degrees([before.rates]))[0]
         motors = self.device.tick(self.setpoint.tolist(), gyro.tolist(), throttle, True, self.pilot_wants_pid)
         self.body.step(self._delay(self.airframe.motor.speed_share(np.array(motors))).tolist())
-        self._trim_thrust(thrust, before.velocity)
+        self._throttle.trim(thrust, before, self.body.state)
         if self.uart:
             self.uart.tick()
 
@@ -89,15 +87,3 @@ class FirmwareVehicle:
         self.device.tick(CENTRED, CENTRED, 0.0, armed=False)
         if self.uart:
             self.uart.tick()
-
-    def _thrust(self, commands: Floats) -> Floats:
-        airframe = self.airframe
-        return len(airframe.rotors) * airframe.max_rotor_thrust * airframe.motor.speed_share(commands) ** 2
-
-    def _trim_thrust(self, wanted: float, old_velocity: Vector3) -> None:
-        """The mixer adds thrust whenever the actions differ, so the throttle is trimmed by the accelerometer."""
-        state, mass = self.body.state, self.airframe.mass
-        x, y, z = ((new - old) * RATE_LOOP_HZ for new, old in zip(state.velocity, old_velocity, strict=True))
-        felt = mass * along(state.axes, (x, y, z + GRAVITY))[2]
-        trim = self._thrust_trim + THROTTLE_BANDWIDTH / RATE_LOOP_HZ * (wanted - felt)
-        self._thrust_trim = min(max(trim, -wanted), mass * GRAVITY)

@@ -8,6 +8,8 @@ from numpy.random import Generator
 from liqnav_core.airframe import Airframe
 from liqnav_core.geometry import Command, Vector3
 from liqnav_sim.settings import SimSettings
+from liqnav_sim.sitl.betaflight_vehicle import BetaflightVehicle
+from liqnav_sim.sitl.mavlink_vehicle import MavlinkVehicle
 from liqnav_sim.vehicle.airframe import load_airframe
 from liqnav_sim.vehicle.firmware_vehicle import FirmwareVehicle
 from liqnav_sim.vehicle.gap import named_gap
@@ -38,6 +40,8 @@ def make_vehicle(settings: SimSettings) -> Vehicle:
     if settings.lag:
         gains = airframe.gains.model_copy(update={"velocity": 1 / settings.lag})
         airframe = airframe.model_copy(update={"gains": gains})
+    if settings.autopilot != "none":
+        return (MavlinkVehicle if settings.has_companion else BetaflightVehicle)(airframe, named_gap(settings.gap), settings)
     return (
         FirmwareVehicle(airframe, named_gap(settings.gap)) if settings.rate_loop == "firmware" else PidVehicle(airframe)
     )

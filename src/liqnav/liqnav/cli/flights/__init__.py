@@ -8,6 +8,7 @@ from liqnav.cli.flags import add_flags, flagged
 from liqnav.cli.options import POLICY_HELP, Add, count, path, port_option
 
 FLY_TARGETS, SALIENCY_TARGETS = 5, 3
+AUTOPILOT_FLAGS = ("autopilot", "sitl", "sitl_params", "positioning")
 
 
 def world_options(parser: argparse.ArgumentParser, without: tuple[str, ...] = (), **defaults: Any) -> None:

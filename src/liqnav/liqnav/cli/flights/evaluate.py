@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> Result:
         raise InputError("give --task, or a --task-file")
     if workers.shares_out(arguments.runs):
         sim = override(sim, {"threads": sim.threads or 1})
-    limits, world = for_scoring(chosen_limits(arguments, policy)), shared_world(sim)
+    limits, world = for_scoring(chosen_limits(arguments, policy, sim)), shared_world(sim)
     world.episodes.check_has_an_end()
     world.reset(sim.seed)
     guard = make_ready(world, policy, limits)

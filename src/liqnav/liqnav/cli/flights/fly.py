@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> Result:
         check_new_folder(arguments.record)
     policy = None if is_outside else chosen_policy(arguments, sim)
     workspace = Workspace.find() if arguments.ros else None
-    limits, inputs = chosen_limits(arguments, policy), policy.inputs if policy else ()
+    limits, inputs = chosen_limits(arguments, policy, sim), policy.inputs if policy else ()
     if workspace and policy:
         check_fed_by_topics(policy.name, inputs)
     # The report needs the world in any case, and loading it first refuses a bad scene before any node starts.

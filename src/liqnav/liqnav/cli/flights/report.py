@@ -22,7 +22,7 @@ def video_size(arguments: Namespace) -> tuple[int, int]:
 def flight_result(arguments: Namespace, out: Path, world: World, log: FlightLog, policy: BasePolicy | None) -> Result:
     picture = DEPTH if policy and DEPTH in policy.inputs and IMAGE not in policy.inputs else IMAGE
     flown_by = policy.name if policy else "expert" if arguments.expert else arguments.policy
-    stops = guard_for(world, policy, chosen_limits(arguments, policy)).obstacle_stop
+    stops = guard_for(world, policy, chosen_limits(arguments, policy, world.settings)).obstacle_stop
     details = {"policy": flown_by, "ros": arguments.ros, "obstacle_stop": stops}
     summary = write_report(out, world, log, video_size(arguments), picture, **details)
     lines = [log.describe(), *(f"{name:8} {value:.4g}" for name, value in log.episode.metrics.items())]

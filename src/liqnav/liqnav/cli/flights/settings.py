@@ -5,7 +5,7 @@ from argparse import Namespace
 from typing import Any
 
 from liqnav.cli.flags import given
-from liqnav.flight import for_scoring, guard_for
+from liqnav.flight import for_scoring, guard_for, limits_of
 from liqnav.steering import Steering
 from liqnav_core.errors import InputError
 from liqnav_core.observation import DEPTH
@@ -13,7 +13,7 @@ from liqnav_core.ros.graph import default_policy
 from liqnav_core.settings import override, read_yaml
 from liqnav_policy.interface import BasePolicy
 from liqnav_policy.python_policy import load_policy
-from liqnav_policy.settings import GuardSettings, policy_settings, simulated_guard_settings
+from liqnav_policy.settings import GuardSettings, policy_settings
 from liqnav_sim.rules import Rules
 from liqnav_sim.settings import HARD, SimSettings, sim_settings
 from liqnav_sim.tasks.loading import load_task_file
@@ -54,12 +54,9 @@ def chosen_policy(arguments: Namespace, sim: SimSettings) -> BasePolicy | None:
     return None
 
 
-def chosen_limits(arguments: Namespace, policy: BasePolicy | None) -> GuardSettings:
-    limits = simulated_guard_settings(
-        *filter(None, [arguments.guard]),
-        trained_for=policy.declared.limits if policy else None,
-        obstacle_stop=getattr(arguments, "obstacle_stop", None),
-    )
+def chosen_limits(arguments: Namespace, policy: BasePolicy | None, sim: SimSettings) -> GuardSettings:
+    files = filter(None, [arguments.guard])
+    limits = limits_of(policy, sim, *files, obstacle_stop=getattr(arguments, "obstacle_stop", None))
     # --run shows one of eval's runs again.
     return for_scoring(limits) if getattr(arguments, "run", None) is not None else limits
 

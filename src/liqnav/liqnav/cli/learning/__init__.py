@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from liqnav.cli.flags import add_flags, flagged
-from liqnav.cli.flights import worker_options, world_options
+from liqnav.cli.flights import AUTOPILOT_FLAGS, worker_options, world_options
 from liqnav.cli.options import Add, count, number, path, seed, share, whole_number
 from liqnav.cli.scenes import SCENE_HELP
 
@@ -25,7 +25,7 @@ def collect_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="what to store (default: all, but an ideal camera's depth only for goto)",
     )
-    world_options(parser, without=("task", "targets", "run"))
+    world_options(parser, without=("task", "targets", "run", *AUTOPILOT_FLAGS))
     worker_options(parser)
     parser.epilog = "For balls, frames come at irregular intervals unless --rate is given."
 

@@ -1,0 +1,1 @@
+"""Rehearsals under the real code of an autopilot."""

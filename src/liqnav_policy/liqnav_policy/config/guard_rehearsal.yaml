@@ -1,0 +1,1 @@
+../../../../config/guard_rehearsal.yaml
