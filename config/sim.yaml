@@ -36,7 +36,7 @@ simulator:
     positioning: odometry       # odometry or gps: what PX4 or ArduPilot finds its position by
     lockstep: false             # wait for each frame's command: repeatable, and as fast as can be
     needs: ""                   # a policy's inputs, which the rig and the task must give
-    port: ""                    # with the firmware or an autopilot, a path to make that opens like its serial port
+    port: ""                    # with the firmware or Betaflight, a path to make that opens like its serial port
     key: ""                     # its key file; empty takes yours, and makes it if need be
     baud: 115200                # of its serial line
     loss: 0.0                   # the share of bytes that the line drops, flips or repeats

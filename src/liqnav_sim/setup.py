@@ -23,7 +23,7 @@ setup(
     name=NAME,
     version="0.1.0",
     packages=find_packages(),
-    package_data={NAME: ["py.typed", "config/*.yaml", "config/*/*.yaml"]},
+    package_data={NAME: ["py.typed", "config/*.yaml", "config/*/*.yaml", "sitl/*.c"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

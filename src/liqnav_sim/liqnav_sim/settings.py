@@ -94,7 +94,7 @@ class SimSettings(Disturbances):
 
     lockstep: bool = setting(False, "wait for each frame's command: repeatable, and as fast as can be", flag=False)
     needs: str = setting("", "a policy's inputs, which the rig and the task must give", flag=False)
-    port: str = setting("", "with the firmware or an autopilot, a path to make that opens like its serial port", flag=False)
+    port: str = setting("", "with the firmware or Betaflight, a path to make that opens like its serial port", flag=False)
     key: str = setting("", "its key file; empty takes yours, and makes it if need be", flag=False)
     baud: Baud = setting(115200, "of its serial line", flag=False)
     loss: float = setting(0.0, "the share of bytes that the line drops, flips or repeats", flag=False, ge=0, le=1)

@@ -1,6 +1,7 @@
 """One run, flown by real ROS 2 nodes in separate processes."""
 
 import json
+import logging
 import select
 import time
 from collections import deque
@@ -15,7 +16,7 @@ from liqnav.ros.transcript import Event, Transcript
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Vector3
 from liqnav_core.observation import NEAR_ZERO
-from liqnav_core.ros.graph import ADAPTER, GUARD, POLICY, SIMULATOR
+from liqnav_core.ros.graph import ADAPTER, GUARD, POLICY, REHEARSAL_REMAPPINGS, SIMULATOR, VEHICLE, as_onboard
 from liqnav_policy.settings import GuardSettings, PolicySettings
 from liqnav_sim.settings import SimSettings
 from liqnav_sim.tasks.episodes import STOPPED, EpisodeState
@@ -23,6 +24,8 @@ from liqnav_sim.world import World
 
 REPORTER = "liqnav.ros.reporter"
 MAX_STALL = 300.0  # s without progress; a very large scene takes minutes to load
+
+logger = logging.getLogger(__name__)
 
 
 def node_settings(world: World) -> SimSettings:
@@ -50,8 +53,12 @@ def fly_over_ros(
     With `adaptation`, the vehicle hovers after its hike until that is over too.
     """
     transcript, steers, ended, note = Transcript(), False, False, ""
-    runner.start_node(SIMULATOR, sim.model_dump(mode="json"))
-    runner.start_node(GUARD, guard.model_dump(mode="json"), *[OWN_ENGAGE] * isinstance(guard, HeldGuard))
+    policy_node = as_onboard(POLICY) if sim.has_companion else POLICY
+    if sim.has_companion:
+        _start_rehearsal(runner, sim, guard)
+    else:
+        runner.start_node(SIMULATOR, sim.model_dump(mode="json"))
+        runner.start_node(GUARD, guard.model_dump(mode="json"), *[OWN_ENGAGE] * isinstance(guard, HeldGuard))
     try:
         with flight_bar("flying over ROS 2", world) as bar:
             for event in _events(runner, runner.start_module(REPORTER)):
@@ -72,7 +79,7 @@ def fly_over_ros(
                 if not steers:
                     steers = True
                     if policy:
-                        runner.start_node(POLICY, policy.model_dump(mode="json"))
+                        runner.start_node(policy_node, policy.model_dump(mode="json"))
                     if adaptation:
                         runner.start_node(ADAPTER, adaptation.settings.model_dump(mode="json"))
                 if not ended and (ended := transcript.has_ended) and policy:
@@ -87,6 +94,16 @@ def fly_over_ros(
         log.episode.state, log.episode.outcome = EpisodeState.STOPPED, STOPPED
     world.episodes.adopt(0, log.episode)
     return log
+
+
+def _start_rehearsal(runner: Runner, sim: SimSettings, guard: GuardSettings) -> None:
+    from liqnav.sitl.companion import companion_settings  # pymavlink would slow every other flight's start
+
+    logger.info("starting %s, which then arms and takes off", sim.sitl)
+    port, remappings = runner.port, [":=".join(rule) for rule in REHEARSAL_REMAPPINGS]
+    runner.start_node(SIMULATOR, sim.model_dump(mode="json") | {"port": port})
+    runner.start_node(as_onboard(GUARD), guard.model_dump(mode="json"), *remappings)
+    runner.start_node(VEHICLE, companion_settings(sim.autopilot, port, guard).model_dump(mode="json"), *remappings)
 
 
 def _events(runner: Runner, stream: IO[bytes]) -> Iterator[Event]:

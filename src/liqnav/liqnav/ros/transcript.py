@@ -22,7 +22,7 @@ UNDER_WAY = ("waiting", EpisodeState.FLYING)
 class Transcript:
     def __init__(self) -> None:
         self._truths: dict[int, list[list[float]]] = {}
-        self._estimates: dict[int, list[list[float]]] = {}
+        self._estimates: list[tuple[int, list[list[float]]]] = []
         self._commanded_at, self._commands = [-1], [HOVER]
         self._status: Event = {}
         self._navigation: list[Event] = []
@@ -41,7 +41,7 @@ class Transcript:
         if "truth" in event:
             self._truths[stamp] = event["truth"]
         elif "estimate" in event:
-            self._estimates[stamp] = event["estimate"]
+            bisect.insort(self._estimates, (stamp, event["estimate"]))
         elif "command" in event:
             self._commanded_at.append(max(stamp, self._commanded_at[-1]))
             self._commands.append(Command(*event["command"]))
@@ -84,7 +84,9 @@ class Transcript:
 
     def _moment(self, stamp: int) -> Moment:
         command, truth = self._commands[bisect.bisect_left(self._commanded_at, stamp) - 1], self._truths[stamp]
-        return Moment(self._seconds(stamp), _state(truth), command, _state(self._estimates.get(stamp, truth)))
+        known = bisect.bisect_right(self._estimates, stamp, key=lambda each: each[0])  # an autopilot has its own stamps
+        estimate = self._estimates[known - 1][1] if known else truth
+        return Moment(self._seconds(stamp), _state(truth), command, _state(estimate))
 
 
 def _legs(events: list[Event]) -> list[tuple[int, Leg]]:

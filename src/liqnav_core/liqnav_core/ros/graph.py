@@ -44,6 +44,10 @@ REPLAY_NAMESPACE = "replay"  # no vehicle listens there
 SIMULATORS_TOPICS = ("camera/camera_info", "odom", "ground_truth/odom", "/clock")
 
 
+def as_onboard(node: NodeSpec) -> NodeSpec:
+    return node._replace(use_sim_time=False)
+
+
 def default_policy(task: str, has_map: bool) -> str:
     """Empty is the shipped ball policy."""
     return GOTO_POLICY if task == "goto" or has_map else ""

@@ -1,7 +1,9 @@
 """What the simulator's launch files share."""
 
+import atexit
 import json
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,11 +16,15 @@ from liqnav_core.observation import DEPTH, IMAGE, IMU, of_camera
 from liqnav_core.ros.bag_launching import recording
 from liqnav_core.ros.graph import (
     GUARD,
+    MAVLINK_AUTOPILOTS,
     NO_POLICY,
     POLICY,
+    REHEARSAL_REMAPPINGS,
     SIMULATOR,
     SIMULATORS_TOPICS,
+    VEHICLE,
     NodeSpec,
+    as_onboard,
     default_policy,
     sensor_topics,
 )
@@ -32,6 +38,7 @@ from liqnav_core.ros.launching import (
     parameters,
     simulated_guard,
 )
+from liqnav_core.ros.parameter_files import node_parameters
 
 
 def flight_arguments(graph: Sequence[NodeSpec]) -> dict[str, str]:
@@ -55,13 +62,38 @@ def simulated_flight(
     else:
         declared = describe_policy(policy)
     fitted = beside_simulator(sim, declared["needs"], config_file(SIMULATOR, "airframes"))
-    values[GUARD.name] = parameters(GUARD, given, simulated_guard(values.get(POLICY.name)) | fitted)
+    rehearses = sim["autopilot"] in MAVLINK_AUTOPILOTS
+    presets_of_guard = _rehearsal_guard() if rehearses else simulated_guard(values.get(POLICY.name))
+    values[GUARD.name] = parameters(GUARD, given, presets_of_guard | fitted)
     sim["needs"] = " ".join(declared["needs"])
     if "camera" in declared and not (sim["rig"] or sim["camera"]):
         sim["camera"] = json.dumps(declared["camera"])
-    nodes = [node_action(node, given.get("namespace"), values[node.name]) for node in graph if node.name in values]
+    if rehearses:
+        graph, remappings = [*map(as_onboard, graph), VEHICLE], list(REHEARSAL_REMAPPINGS)
+        _connect_rehearsal(values, given)
+    else:
+        remappings = []
+    nodes = [
+        node_action(node, given.get("namespace"), values[node.name], remappings=remappings)
+        for node in graph
+        if node.name in values
+    ]
     sensors = [IMAGE, *declared["needs"], *(_rig_sensors(str(sim["rig"])) if sim["rig"] and "record" in given else [])]
     return [*nodes, *recording(given, *sensor_topics(sensors), *SIMULATORS_TOPICS), *_viewer(given)]
+
+
+def _rehearsal_guard() -> dict[str, Any]:
+    return node_parameters(config_file(GUARD, "guard_rehearsal.yaml"), GUARD.name)
+
+
+def _connect_rehearsal(values: dict[str, dict[str, Any]], given: Mapping[str, str]) -> None:
+    """These win over a parameter file, which may be an aircraft's own and name its real port."""
+    scratch, sim = tempfile.TemporaryDirectory(prefix="liqnav-"), values[SIMULATOR.name]
+    atexit.register(scratch.cleanup)
+    sim["port"] = f"{scratch.name}/port"
+    link = {"backend": sim["autopilot"], "connection": sim["port"], "system_id": 1, "publish_odom": True}
+    values[VEHICLE.name] = parameters(VEHICLE, given) | link
+    values[GUARD.name] |= {"engaged": False, "simulated": False}
 
 
 def _is_on(value: object) -> bool:

@@ -45,7 +45,8 @@ class Outputs:
     def __init__(self, node: Node, world: World) -> None:
         self._world, rig = world, world.rig
         self._clock = node.create_publisher(Clock, "/clock", 10)
-        self._odometry = node.create_publisher(Odometry, "odom", BACKLOG)
+        # Under PX4 or ArduPilot, the vehicle node publishes their estimate.
+        self._odometry = None if world.settings.has_companion else node.create_publisher(Odometry, "odom", BACKLOG)
         self._truth = node.create_publisher(Odometry, "ground_truth/odom", BACKLOG)
         self._imu = node.create_publisher(Imu, "imu", 2 * BACKLOG) if rig.imu else None
         self._pictures = {name: node.create_publisher(Image, topics_of(name)[0], 5) for name in rig.pictures}
@@ -68,13 +69,15 @@ class Outputs:
 
     def begin_telling(self) -> None:
         self.tells_goal = True  # until a user gives one, which the task's would replace
+        self.withholds_aim = self._world.settings.has_companion  # until the guard is engaged, or it would expire
         self._goal_stamp: tuple[Vector3, int] | None = None
 
     def publish_motion(self, stamp_ns: int) -> None:
         world, stamp = self._world, to_stamp(stamp_ns)
         started_ns, estimate = stamp_ns - tick_nanoseconds(world.tick), world.rig.estimate()
         self._clock.publish(Clock(clock=stamp))
-        self._odometry.publish(to_odometry(estimate, Header(stamp=stamp, frame_id=ODOMETRY_FRAME)))
+        if self._odometry:
+            self._odometry.publish(to_odometry(estimate, Header(stamp=stamp, frame_id=ODOMETRY_FRAME)))
         if self._truth.get_subscription_count():
             self._truth.publish(to_odometry(world.state, Header(stamp=stamp, frame_id=TRUE_FRAME)))
         if self._transforms.get_subscription_count():
@@ -92,7 +95,8 @@ class Outputs:
         self._motion_ns = stamp_ns
 
     def publish_camera(self, stamp_ns: int) -> None:
-        self._publish_aim(stamp_ns)
+        if not self.withholds_aim:
+            self._publish_aim(stamp_ns)
         self._publish_pictures([name for name in self._infos if name not in self._shots_ns], stamp_ns)
 
     def publish_status(self, stamp_ns: int, started_ns: int, waiting: bool) -> None:

@@ -19,17 +19,22 @@ from liqnav_core.ros.messages import to_command, to_nanoseconds
 from liqnav_core.ros.node import SettingsNode
 from liqnav_core.settings import override
 from liqnav_sim.pacing import Lockstep, RealTime, WorldCommand
+from liqnav_sim.ros.handover import Handover
 from liqnav_sim.ros.messages import ODOMETRY_FRAME, TRUE_FRAME
 from liqnav_sim.ros.outputs import LATEST_FOR_LATECOMERS, Outputs
 from liqnav_sim.ros.scenery import Scenery
 from liqnav_sim.scenes.clearance_grid import distance_grid
 from liqnav_sim.settings import SimSettings, sim_settings
+from liqnav_sim.sitl.betaflight_vehicle import BetaflightVehicle
+from liqnav_sim.sitl.mavlink_vehicle import MavlinkVehicle
+from liqnav_sim.sitl.pacing import Rehearsal
 from liqnav_sim.tasks.task import Task
 from liqnav_sim.timing import tick_nanoseconds
 from liqnav_sim.vehicle.firmware_vehicle import FirmwareVehicle
 from liqnav_sim.world import World
 
 SCENERY_INTERVAL = 0.5  # s
+NOTABLE_SLIP = 0.2  # s
 WORLD_FRAMES = (ODOMETRY_FRAME, "map", TRUE_FRAME)
 
 
@@ -41,18 +46,14 @@ class SimulatorNode(SettingsNode[SimSettings]):
         self._world.require(self.settings.needs.split())
         for note in self._world.scene.notes:
             self.get_logger().info(note)
-        if isinstance(self._world.vehicle, FirmwareVehicle) and self.settings.port:
-            settings = self.settings
-            wire = self._world.vehicle.serve(
-                Path(settings.port).expanduser(), settings.key, settings.baud, settings.loss
-            )
-            atexit.register(wire.close)
-            self.get_logger().info(f"the flight controller's serial port is {wire.path}")
-        pacer = Lockstep if self.settings.lockstep else RealTime
+        if self.settings.port:
+            self._serve(Path(self.settings.port).expanduser())
+        pacer = Rehearsal if self.settings.has_companion else Lockstep if self.settings.lockstep else RealTime
         if self.settings.map:
             self._publish_map()
         self._outputs = Outputs(self, self._world)
         self._pacer = pacer(self._world, self._outputs, time.monotonic())
+        self._handover = Handover(self, self._pacer, self._release) if isinstance(self._pacer, Rehearsal) else None
         self._adopted: object = None
         self._logged = ""
         self.add_on_set_parameters_callback(self._check_parameters)
@@ -64,6 +65,22 @@ class SimulatorNode(SettingsNode[SimSettings]):
         self.create_service(Trigger, "reset", self._on_reset)
         self.every(self._pacer.poll_interval, self._poll)
         self.every(SCENERY_INTERVAL, Scenery(self, self._world).publish)
+
+    def _serve(self, link: Path) -> None:
+        vehicle, settings = self._world.vehicle, self.settings
+        if isinstance(vehicle, FirmwareVehicle):
+            wire = vehicle.serve(link, settings.key, settings.baud, settings.loss)
+        else:
+            assert isinstance(vehicle, MavlinkVehicle | BetaflightVehicle)
+            wire = vehicle.serve(link)
+        atexit.register(wire.close)
+        self.get_logger().info(f"the flight controller's serial port is {wire.path}")
+
+    def _release(self) -> None:
+        assert isinstance(self._pacer, Rehearsal)
+        self._pacer.release()
+        self._outputs.withholds_aim = False
+        self.get_logger().info(f"{self._pacer.vehicle.autopilot.name} has taken off, and obeys the policy")
 
     def _on_command(self, message: TwistStamped) -> None:
         command = self._understood(message)
@@ -126,10 +143,15 @@ class SimulatorNode(SettingsNode[SimSettings]):
         if progress != self._logged:
             self._logged = progress
             self.get_logger().info(progress)
+        if isinstance(pacer := self._pacer, Rehearsal) and not pacer.waiting and pacer.slipped > NOTABLE_SLIP:
+            lag = f"this machine is too slow for real time: the simulation is {pacer.slipped:.1f} s behind"
+            self.get_logger().warning(lag, once=True)
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         seed = self.get_parameter("seed").value
         self._outputs.begin_telling()
+        if self._handover:
+            self._handover.begin()
         try:
             self._pacer.reset(seed, time.monotonic())
         except InputError as error:

@@ -36,10 +36,12 @@ logger = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> Result:
-    _check(arguments)
     is_outside = arguments.policy == NO_POLICY
     defaults = ADAPT_PRESETS[SIMULATOR] | {"targets": ADAPT_TARGETS} if arguments.adapt else {"targets": FLY_TARGETS}
     sim = world_settings(arguments, **defaults)
+    if sim.has_companion and (arguments.ros or (arguments.run is None and not arguments.expert)):
+        arguments.ros = arguments.real_time = True  # through the nodes that run onboard
+    _check(arguments)
     takes_clicks = arguments.view and not sim.names_balls and not is_outside  # lockstep would outrun the view
     lockstep = arguments.ros and not (arguments.real_time or arguments.adapt or takes_clicks)
     sim = sim.model_copy(update={"lockstep": lockstep})
