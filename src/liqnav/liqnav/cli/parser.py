@@ -15,6 +15,7 @@ from liqnav_core.errors import InputError
 COMMANDS = {
     "fly": ("flights.fly", "fly one run; write a video, a plot, its time series and a summary"),
     "eval": ("flights.evaluate", "score a policy over many runs of a task"),
+    "rehearse": ("flights.rehearse", "try each in-air fault under an autopilot's own code, and print a table"),
     "saliency": ("flights.saliency", "fly, and make a video of where the policy looks"),
     "render": ("scenes.render", "draw a scene from given poses"),
     "scene": ("scenes.info", "describe, import, capture, export or view a scene"),

@@ -33,7 +33,7 @@ class Companion:
 
     def __init__(self, vehicle: MavlinkVehicle, guard: Guard, settings: VehicleSettings) -> None:
         self.vehicle, self.guard, self.backend = vehicle, guard, MavlinkBackend(settings)
-        self.driver, self.motion = Driver(self.backend, settings), None
+        self.driver = Driver(self.backend, settings)
         self.has_guard = True
         self._due = -math.inf
 
@@ -55,9 +55,11 @@ class Companion:
         guard, deadline, problem = self.guard, self.vehicle.time + ENGAGING, ""
         while not (guard.state.flying and self.driver.state.obeying):
             if self.vehicle.time > deadline:
-                raise InputError(f"the guard could not be engaged: {problem or self.driver.state.detail}")
+                problem = problem or (self.driver.state.detail if guard.state.flying else guard.reason)
+                raise InputError(f"the guard could not be engaged: {problem}")
             try:
                 guard.engage(self.vehicle.time)
+                guard.output(self.vehicle.time)
                 problem = ""
             except InputError as refusal:
                 problem = str(refusal)

@@ -19,6 +19,7 @@ class Driver:
         self.state = VehicleState()
         self.permit = Permit(secrets.randbits(64), refusal="it is starting")
         self.activity = "silent"
+        self.sent: Command | None = None
         self._backend, self._settings = backend, settings
         self._track = Track(settings, settings.telemetry_timeout)
         self._motion: Motion | None = None
@@ -52,7 +53,7 @@ class Driver:
         fault = self._fault(now)
         self.permit = self.permit._replace(refusal=self.state.hazard or fault)
         self._end_if_needed(before, fault, now)
-        command = self._setpoint(fault, now)
+        self.sent = command = self._setpoint(fault, now)
         # The last word is never a position: ArduPilot would keep it, and fly to it when its estimate jumped.
         self._backend.send(command, self._motion if self._is_following else None, now)
         return motion

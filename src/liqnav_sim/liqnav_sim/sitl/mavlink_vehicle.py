@@ -65,7 +65,7 @@ class MavlinkVehicle:
     def reset(self, position: Sequence[float], yaw: float, rng: Generator, wind: Vector3 = CALM) -> None:
         self.close()
         self.body.reset(position, yaw, rng)
-        self._rng, self._wind, self._ticks, self._halted = rng, wind, 0, False
+        self._rng, self.wind, self._ticks, self._halted = rng, wind, 0, False
         self.is_located, self.odometry_error = True, (0.0, 0.0, 0.0)
         self._in_transit = deque[tuple[float, bytes]]()
 
@@ -91,7 +91,7 @@ class MavlinkVehicle:
 
     def fly(self, seconds: float) -> None:
         for _ in range(round(seconds * TICK_RATE)):
-            self.step(HOVER, self._wind)
+            self.step(HOVER, self.wind)
 
     def step(self, command: Command, wind: Vector3) -> None:
         if self._halted:
@@ -111,6 +111,9 @@ class MavlinkVehicle:
         if self._ticks % TICKS_PER_LOOK == 0:
             self.pilot.attend(self.time)
             self._relay()
+
+    def drain_battery(self) -> None:
+        self.autopilot.set_parameters(self.autopilot.flat_battery)
 
     def halt(self) -> None:
         """The autopilot's time stops too."""

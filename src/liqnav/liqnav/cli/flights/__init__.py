@@ -58,6 +58,17 @@ def eval_options(parser: argparse.ArgumentParser) -> None:
     worker_options(parser)
 
 
+def rehearse_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add_flags(add, "sim", (*AUTOPILOT_FLAGS, "airframe", "gap", "wind", "latency", "seed"), {"airframe": "crazyflie; racer for betaflight"})
+    add("--guard", type=path, metavar="FILE", help="YAML that changes any key of config/guard.yaml")
+    add("--only", nargs="+", metavar="TEXT", help="only the faults whose names hold one of these")
+    add("--logs", type=path, metavar="DIR", help="write each fault's MAVLink traffic there, as a .tlog")
+    add("--controller", type=path, metavar="FILE", help="for betaflight: the one to upload (default: the racer's)")
+    add("--key", type=path, metavar="FILE", help="for betaflight: the one that it was built with (default: yours)")
+    add("--workers", type=count, metavar="N", help="default: one for each core")
+
+
 def saliency_options(parser: argparse.ArgumentParser) -> None:
     add = _flight_options(parser, targets=SALIENCY_TARGETS).add_argument
     add("-o", "--out", type=path, default=Path("out/saliency.mp4"), metavar="FILE", help="default out/saliency.mp4")
