@@ -68,7 +68,7 @@ class Aircraft:
         self.told_to_move_at, self._ticks = -math.inf, 0
         self._watch, self._estimate, self._picture = CameraWatch(needs_colour=True), vehicle.state, self._noise()
         self._ahead = np.array([math.cos(HEADING), math.sin(HEADING), 0.0])
-        self.has_node = True
+        self.has_node, self.modes = True, [vehicle.pilot.mode]
         self.mend()
 
     @property
@@ -99,6 +99,9 @@ class Aircraft:
                 self._estimate = as_state(motion)
             if self._ticks % (TICK_RATE // FRAME_RATE) == 0:
                 self._frame(now)
+                pilot = self.vehicle.pilot
+                if (mode := pilot.mode if pilot.is_armed else "disarmed") != self.modes[-1]:
+                    self.modes.append(mode)
                 self.vehicle.wind = self._wind.advance(1 / FRAME_RATE)
             self.guard.output(now)
             if self.has_node and self.cable.carries_setpoints and self.companion.driver.sent not in (None, HOVER):

@@ -39,6 +39,7 @@ class Fault(NamedTuple):
         aircraft.engage(Command(speed))
         aircraft.fly(RUN_UP)
         struck_at, place, was_flying = vehicle.time, vehicle.state.position, math.hypot(*vehicle.state.velocity) > LEAST_SPEED
+        aircraft.modes = [vehicle.pilot.mode]
         self.strike(aircraft)
         path = aircraft.fly(self.seconds)
         stopped_at, words = aircraft.told_to_move_at, guard.reason
@@ -49,7 +50,7 @@ class Fault(NamedTuple):
         flown = float(np.hypot(*((path if resumed else np.vstack([path, later])) - place)[:, :2].T).max())
         is_near = self.autopilots or flown <= speed * (guard.settings.stopping_time + self.noticed)
         text = f"stopped in {reaction:.2f} s, {flown:.2f} m on; {'flew on after it' if resumed else 'stayed stopped'}"
-        text += f"; {vehicle.pilot.mode}; {words}" if was_flying else "; but it was not flying before"
+        text += f"; {' > '.join(aircraft.modes)}; {words}" if was_flying else "; but it was not flying before"
         ok = was_flying and is_near and reaction <= self.noticed + 0.05 and resumed == self.resumes
         return Outcome(ok, text, {"reaction": reaction, "distance": flown, "resumed": resumed})
 
@@ -140,9 +141,9 @@ TRIALS: dict[str, Callable[[Aircraft], Outcome]] = {
     "telemetry is lost": Fault(_set(lambda aircraft: aircraft.cable, carries_telemetry=False)),
     "pilot takes over": Fault(lambda aircraft: aircraft.vehicle.pilot.select("pilot"), noticed=0.3),
     "pilot takes over for 0.3 s": _take_overs,
-    "odometry jumps 2 m": Fault(_set(lambda aircraft: aircraft.vehicle, odometry_error=(0.0, 2.0, 0.0)), 12.0, noticed=10, autopilots=True),
-    "odometry is lost": Fault(_set(lambda aircraft: aircraft.vehicle, is_located=False), 12.0, noticed=10, autopilots=True),
-    GPS_LOSS: Fault(lambda aircraft: aircraft.vehicle.autopilot.lose_gps(), 12.0, noticed=10, autopilots=True),
+    "odometry jumps 2 m": Fault(_set(lambda aircraft: aircraft.vehicle, odometry_error=(0.0, 2.0, 0.0)), 12.0, noticed=1.0, autopilots=True),
+    "odometry is lost": Fault(_set(lambda aircraft: aircraft.vehicle, is_located=False), 12.0, noticed=1.0, autopilots=True),
+    GPS_LOSS: Fault(lambda aircraft: aircraft.vehicle.autopilot.lose_gps(), 12.0, noticed=1.0, autopilots=True),
     "battery runs low": Fault(lambda aircraft: aircraft.vehicle.drain_battery(), 20.0, noticed=15, autopilots=True),
 }
 

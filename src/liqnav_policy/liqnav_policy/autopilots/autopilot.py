@@ -9,6 +9,7 @@ from pymavlink.dialects.v20 import all as mav
 
 from liqnav_core.geometry import Command
 from liqnav_policy.autopilots.backend import VehicleState
+from liqnav_policy.autopilots.estimator import GPS, REPORTS, SENSORS, EstimatorWatch
 from liqnav_policy.autopilots.link_watch import LinkWatch
 from liqnav_policy.autopilots.motion import Motion
 from liqnav_policy.autopilots.setpoints import MavlinkSetpoints, Setpoint
@@ -16,11 +17,10 @@ from liqnav_policy.autopilots.settings import VehicleSettings
 
 HEARTBEAT, ATTITUDE, POSITION = 0, mav.MAVLINK_MSG_ID_ATTITUDE, mav.MAVLINK_MSG_ID_LOCAL_POSITION_NED
 LANDED, MODE = mav.MAVLINK_MSG_ID_EXTENDED_SYS_STATE, mav.MAVLINK_MSG_ID_CURRENT_MODE
-PX4_ESTIMATOR, ARDUPILOT_ESTIMATOR = mav.MAVLINK_MSG_ID_ESTIMATOR_STATUS, mav.MAVLINK_MSG_ID_EKF_STATUS_REPORT
 SUMMARY = mav.MAVLINK_MSG_ID_HIGH_LATENCY2
 # Per second. PX4's heartbeat is fixed at one, which misses a short take-over, so its mode comes in CURRENT_MODE.
-COMMON_RATES = {ATTITUDE: 20, POSITION: 20, LANDED: 10}
-RATES = {"px4": {PX4_ESTIMATOR: 10, MODE: 20}, "ardupilot": {ARDUPILOT_ESTIMATOR: 10, HEARTBEAT: 10}}
+COMMON_RATES = {ATTITUDE: 20, POSITION: 20, LANDED: 10, GPS: 5}
+RATES = {"px4": {REPORTS["px4"]: 10, MODE: 20}, "ardupilot": {REPORTS["ardupilot"]: 10, HEARTBEAT: 10, SENSORS: 5}}
 SUMMARY_RATE = 10  # before 1.15, only this message shows PX4's mode more often
 READ = {*COMMON_RATES, *RATES["px4"], *RATES["ardupilot"], SUMMARY}
 REQUEST_INTERVAL = 2.0  # s
@@ -33,10 +33,6 @@ NOT_IN_THE_AIR = {
     mav.MAV_LANDED_STATE_TAKEOFF: "taking off",
     mav.MAV_LANDED_STATE_LANDING: "landing",
 }
-# The two autopilots' flags agree up to the tenth. PX4 sets CONST_POS_MODE in a very calm hover, so it is no sign.
-ESTIMATED = mav.ESTIMATOR_ATTITUDE | mav.ESTIMATOR_VELOCITY_HORIZ
-LOCATED = mav.ESTIMATOR_POS_HORIZ_REL | mav.ESTIMATOR_POS_HORIZ_ABS
-TROUBLED = {"px4": mav.ESTIMATOR_GPS_GLITCH, "ardupilot": mav.EKF_CONST_POS_MODE | mav.EKF_UNINITIALIZED | 1 << 15}
 # A set bit ignores a field.
 NO_POSITION, NO_VELOCITY, NO_ACCELERATION, NO_YAW, NO_YAW_RATE = 0b111, 0b111 << 3, 0b111 << 6, 1 << 10, 1 << 11
 
@@ -50,7 +46,7 @@ def type_mask(setpoint: Setpoint) -> int:
 class Autopilot:
     def __init__(self, settings: VehicleSettings) -> None:
         self._settings = settings
-        self.watch = LinkWatch(settings)
+        self.watch, self._estimator = LinkWatch(settings), EstimatorWatch()
         self.stranger = ""  # an autopilot that was heard but is not the one in the settings
         self._kind = ""
         self._latest: dict[int, tuple[Any, float]] = {}
@@ -175,11 +171,8 @@ class Autopilot:
         return "it may be failing safe, since its setpoints have just stopped" if failing else ""
 
     def _estimator_trouble(self, now: float) -> str:
-        report = self._recent(PX4_ESTIMATOR if self._kind == "px4" else ARDUPILOT_ESTIMATOR, now)
-        if report is None:
-            return "it has not said that its estimator is healthy"
-        healthy = report.flags & ESTIMATED == ESTIMATED and report.flags & LOCATED
-        return "" if healthy and not report.flags & TROUBLED[self._kind] else "its estimator has no good position"
+        report, gps, sensors = (self._recent(kind, now) for kind in (REPORTS[self._kind], GPS, SENSORS))
+        return self._estimator.trouble(self._kind, report, gps, sensors, now)
 
     def _recent(self, kind: int, now: float) -> Any:
         message, heard_at = self._latest.get(kind, (None, now))

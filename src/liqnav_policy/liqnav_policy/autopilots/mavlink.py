@@ -6,7 +6,7 @@ from typing import Any
 from pymavlink.dialects.v20 import all as mav
 
 from liqnav_core.geometry import HOVER, Command, wrap_angle
-from liqnav_policy.autopilots.autopilot import Autopilot, type_mask
+from liqnav_policy.autopilots.autopilot import COMMON_RATES, LANDED, Autopilot, type_mask
 from liqnav_policy.autopilots.backend import VehicleState
 from liqnav_policy.autopilots.channels import open_channel
 from liqnav_policy.autopilots.motion import Motion, swap_enu_ned
@@ -14,6 +14,7 @@ from liqnav_policy.autopilots.setpoints import Setpoint
 from liqnav_policy.autopilots.settings import VehicleSettings
 
 HEARTBEAT_INTERVAL = 1.0  # s
+PROBE_INTERVAL, DEAF_AFTER = 0.25, 1.0  # s between requests that only test the link, and without an answer to one
 UNUSED = (0.0, 0.0, 0.0)
 
 
@@ -25,7 +26,8 @@ class MavlinkBackend:
         self._codec.robust_parsing = True
         self._target = settings.system_id, mav.MAV_COMP_ID_AUTOPILOT1
         self._autopilot = Autopilot(settings)
-        self._beat_at = -math.inf
+        self._beat_at = self._probed_at = -math.inf
+        self._unanswered, self._has_answered = 0, False
         self._restart_at: float | None = None
 
     def poll(self, now: float) -> tuple[VehicleState, Motion | None]:
@@ -33,10 +35,15 @@ class MavlinkBackend:
             for message in self._codec.parse_buffer(data) or ():
                 if self._autopilot.receive(message, now):
                     self._channel.answer_last_sender()
+                elif self._is_an_answer(message):
+                    self._unanswered, self._has_answered = 0, True
         self._keep_up_link(now)
         state, motion = self._autopilot.poll(now)
         if not state.connected and (cause := self._channel.fault or self._autopilot.stranger):
             state = state._replace(detail=f"{state.detail}: {cause}")
+        elif state.connected and self._has_answered and self._unanswered > DEAF_AFTER / PROBE_INTERVAL:
+            # ArduPilot would wait in GUIDED, and fly on whenever it heard setpoints again.
+            state = state._replace(doubt="it does not hear this computer")
         return state, motion
 
     def send(self, command: Command | None, motion: Motion | None, now: float) -> None:
@@ -77,5 +84,18 @@ class MavlinkBackend:
             )
         if not silent:
             for kind, rate in self._autopilot.rates_to_request(now).items():
-                command = mav.MAV_CMD_SET_MESSAGE_INTERVAL
-                self._codec.command_long_send(*self._target, command, 0, kind, 1e6 / rate, 0, 0, 0, 0, 0)
+                self._request(kind, rate)
+            if now - self._probed_at >= PROBE_INTERVAL:
+                self._probed_at, self._unanswered = now, self._unanswered + 1
+                self._request(LANDED, COMMON_RATES[LANDED])
+
+    def _request(self, kind: int, rate: float) -> None:
+        self._codec.command_long_send(*self._target, mav.MAV_CMD_SET_MESSAGE_INTERVAL, 0, kind, 1e6 / rate, 0, 0, 0, 0, 0)
+
+    def _is_an_answer(self, message: Any) -> bool:
+        return (
+            message.get_msgId() == mav.MAVLINK_MSG_ID_COMMAND_ACK
+            and (message.get_srcSystem(), message.get_srcComponent()) == self._target
+            and message.command == mav.MAV_CMD_SET_MESSAGE_INTERVAL
+            and message.target_component in (0, mav.MAV_COMP_ID_ONBOARD_COMPUTER)
+        )

@@ -41,7 +41,7 @@ def configuration(airframe: Airframe) -> list[str]:
     gains = fallback_gains(airframe)[:3] * [[1], [RATE_LOOP_HZ], [1 / RATE_LOOP_HZ]] * 500 / np.c_[list(TERM_SCALES)]
     values: dict[str, object] = {"motor_pwm_protocol": "PWM", "use_unsynced_pwm": "ON", "small_angle": 180}
     values |= {"pid_process_denom": 2, "simplified_pids_mode": "OFF", "rates_type": "ACTUAL", "min_check": 1010}
-    values["rc_smoothing"] = "OFF"  # 2025.12's simulator has no frame rate for it, and would then ignore the sticks
+    values["rc_smoothing_setpoint_cutoff"] = 30  # Hz
     for axis, terms in zip(("roll", "pitch", "yaw"), np.clip(gains.T.round(), 1, 250).astype(int), strict=True):
         values |= {f"{term}_{axis}": gain for term, gain in zip("pid", terms, strict=True)}
         values |= {f"f_{axis}": 0, f"d_max_{axis}": 0, f"{axis}_rc_rate": FULL_STICK // 10, f"{axis}_srate": FULL_STICK // 10}
@@ -108,7 +108,9 @@ class Betaflight:
 
     def _configure(self, commands: Iterable[str]) -> None:
         self._ask(b"#", rb"# $")
-        for command in commands:
+        # That simulator finds no frame rate for the sticks, and its smoothing then ignores them.
+        is_2025 = b" 2025.12." in self._ask(b"version\n", rb"\n# $")
+        for command in (*commands, *["set rc_smoothing = OFF"] * is_2025):
             answer = self._ask(f"{command}\n".encode(), rb"\n# $").decode(errors="replace")
             if error := re.search(r"###ERROR[^:]*: *(.*?)#*\s*$", answer, re.MULTILINE):
                 raise InputError(f"Betaflight refuses `{command}`: {error[1]}")

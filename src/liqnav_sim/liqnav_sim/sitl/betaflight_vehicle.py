@@ -1,7 +1,6 @@
 """A multirotor under Betaflight's own code. It holds only rates, so the simulator's velocity loop is on the sticks."""
 
 import contextlib
-import math
 import socket
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,12 +20,10 @@ from liqnav_sim.sitl.parameter_file import read_lines
 from liqnav_sim.sitl.program import find_program
 from liqnav_sim.timing import TICK_RATE
 from liqnav_sim.vehicle.board import open_terminal
-from liqnav_sim.vehicle.control import VelocityLoop
 from liqnav_sim.vehicle.state import CALM, VehicleState, clamped
-from liqnav_sim.vehicle.throttle import Throttle
+from liqnav_sim.vehicle.stick_pilot import StickPilot
 
 MAX_ROTORS = 8
-TICKS_PER_FRAME = RATE_LOOP_HZ // TICK_RATE  # of the radio
 ARMING_TRIES = 12  # of a second each; it refuses for the first five
 RUNAWAY_CHECK = 0.45, 1.0  # throttle, and s of it, after which Betaflight trusts its take-off
 LOW, HIGH, NO_PULSE = 1000, 2000, 0  # µs
@@ -50,7 +47,6 @@ class BetaflightVehicle:
         self.wire: Wire | None = None
         self._stack: Betaflight | None = None
         self._uart: socket.socket | None = None
-        self._ticks = 0
         self.reset((0.0, 0.0, 0.0), 0.0, np.random.default_rng(0))
 
     @property
@@ -71,29 +67,24 @@ class BetaflightVehicle:
             self.close()  # it has disarmed
         self._start = position, yaw, rng, wind
         self.body.reset(position, yaw, rng)
-        self._velocity_loop = VelocityLoop(self.airframe, 1 / TICK_RATE)
-        self._velocity_loop.trim_for(wind)
-        self._throttle, self._halted, self._before = Throttle(self.airframe, 1 / TICK_RATE), False, self.state
+        self._pilot, self._halted = StickPilot(self.airframe, wind), False
 
     def step(self, command: Command, wind: Vector3) -> None:
         self.body.multirotor.wind = wind
-        for _ in range(TICKS_PER_FRAME):
+        for _ in range(RATE_LOOP_HZ // TICK_RATE):
             self.tick(command)
 
     def tick(self, command: Command, sticks: Vector3 = STILL) -> None:
         """1/720 s. `sticks`, in °/s, are added to the rates that the velocity loop asks for."""
         stack = self._running()
-        if self._ticks % TICKS_PER_FRAME == 0:
-            thrust, rates = self._velocity_loop.update(command, self.state)
-            self._throttle.trim(thrust, self._before, self.state)
-            self._before, wanted = self.state, [math.degrees(rate) + more for rate, more in zip(rates, sticks, strict=True)]
-            self._send_sticks(STILL if self._halted else wanted, self._throttle.setting_for(thrust))
-        self._ticks += 1
         if self._halted:
+            self._send_sticks(STILL, 0)
             stack.step()
         else:
+            self._send_sticks(*self._pilot.sticks(command, before := self.state, sticks))
             stack.step(self.body.gyro, self.body.force)
             self.body.step(self.motors)
+            self._pilot.feel(before, self.state)
         self._relay()
 
     def halt(self) -> None:
@@ -117,11 +108,10 @@ class BetaflightVehicle:
 
     def _take_off(self, stack: Betaflight) -> None:
         def fly(seconds: float, throttle: float, armed: bool) -> None:
-            for _ in range(round(seconds * TICK_RATE)):
+            for _ in range(round(seconds * RATE_LOOP_HZ)):
                 self._send_sticks(STILL, throttle, armed)
-                for _ in range(TICKS_PER_FRAME):
-                    stack.step(self.body.gyro, self.body.force)
-                    self.body.step(self.motors)
+                stack.step(self.body.gyro, self.body.force)
+                self.body.step(self.motors)
 
         self.body.stand(self.state.position[2])
         switched_on, self.switched_on = self.switched_on, False

@@ -1,6 +1,5 @@
 """A multirotor whose rate loop is the C firmware. It and the velocity loop above it run at 720 Hz."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,17 +7,13 @@ import numpy as np
 
 from liqnav_core.airframe import Airframe
 from liqnav_core.gap import RATE_LOOP_HZ, DelayLine, Gap, Gyro
-from liqnav_core.geometry import Command, Floats, Vector3
+from liqnav_core.geometry import Command, Vector3
 from liqnav_firmware.uart import BAUD, Noise, PtyWire, Uart, Wire
 from liqnav_sim.timing import TICK_RATE
 from liqnav_sim.vehicle.board import new_device, open_serial_port
-from liqnav_sim.vehicle.control import VelocityLoop
 from liqnav_sim.vehicle.physics import Multirotor
 from liqnav_sim.vehicle.state import CALM, VehicleState
-from liqnav_sim.vehicle.throttle import Throttle
-
-STICK_RESPONSE = 1 - math.exp(-1 / (RATE_LOOP_HZ * 0.02))  # as a receiver smooths steps
-CENTRED = (0.0, 0.0, 0.0)
+from liqnav_sim.vehicle.stick_pilot import CENTRED, StickPilot
 
 
 class FirmwareVehicle:
@@ -49,13 +44,9 @@ class FirmwareVehicle:
         """The firmware keeps its graphs. It is disarmed for a tick, so its telemetry has a hole at the jump."""
         self.idle()
         self.body.reset(position, yaw)
-        self.velocity_loop = VelocityLoop(self.airframe, 1 / RATE_LOOP_HZ)
-        self.velocity_loop.trim_for(wind)
-        self._halted = False
+        self.pilot, self._halted = StickPilot(self.airframe, wind), False
         self._delay = DelayLine(self._gap.delay, np.array(self.body.rotor_speeds))
         self._gyro = Gyro(self.airframe, self._gap, 1, rng)
-        self.setpoint: Floats = np.zeros(3)
-        self._throttle = Throttle(self.airframe, 1 / RATE_LOOP_HZ)
 
     def step(self, command: Command, wind: Vector3) -> None:
         self.body.wind = wind
@@ -72,13 +63,11 @@ class FirmwareVehicle:
     def tick(self, command: Command, sticks: Vector3 = CENTRED) -> None:
         """`sticks`, in °/s, are added to the rates that the velocity loop asks for."""
         before = self.body.state
-        thrust, rates = self.velocity_loop.update(command, before)
-        self.setpoint = self.setpoint + STICK_RESPONSE * (np.degrees(rates) + sticks - self.setpoint)
-        throttle = self._throttle.setting_for(thrust)
+        setpoint, throttle = self.pilot.sticks(command, before, sticks)
         gyro = self._gyro(np.degrees([before.rates]))[0]
-        motors = self.device.tick(self.setpoint.tolist(), gyro.tolist(), throttle, True, self.pilot_wants_pid)
+        motors = self.device.tick(setpoint, gyro.tolist(), throttle, True, self.pilot_wants_pid)
         self.body.step(self._delay(self.airframe.motor.speed_share(np.array(motors))).tolist())
-        self._throttle.trim(thrust, before, self.body.state)
+        self.pilot.feel(before, self.body.state)
         if self.uart:
             self.uart.tick()
 
