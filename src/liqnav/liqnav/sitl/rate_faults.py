@@ -24,7 +24,8 @@ from liqnav_sim.sitl.betaflight_vehicle import BetaflightVehicle
 from liqnav_sim.vehicle.interface import make_vehicle
 
 NEAR, UPRIGHT = 2.0, 0.9  # m from its start, and the cosine of its tilt, of a vehicle that is under control
-JITTER, QUIET = 0.2, 0.02  # exploration that marks liqnav's outputs, and a step of the motors' that has none
+JITTER = 0.2  # exploration, which marks liqnav's outputs
+QUIET, WINDOW = 0.1, 25  # the motors' second difference is about 0.17 with it and 0.03 without, over so many ticks
 SWITCH_TIME, SIGNAL_TIME, FAILSAFE_TIME = 0.1, 0.5, 3.0  # s
 
 
@@ -57,9 +58,10 @@ class Quad:
         began = len(self.motors)
         cause()
         self.link.wait(1.0)
-        steps = np.abs(np.diff(self.motors[began - 100 :], 2, axis=0)).min(axis=1)  # noise moves all, a mixer's jump some
-        rough = np.flatnonzero(np.convolve(steps > QUIET, np.ones(5))[: len(steps)] >= 3)
-        return max(float(rough[-1] - 100), 0) / RATE_LOOP_HZ if len(rough) else None
+        steps = np.abs(np.diff(self.motors, 2, axis=0)).mean(axis=1)
+        roughness = np.median(np.lib.stride_tricks.sliding_window_view(steps, WINDOW), axis=1)
+        rough = np.flatnonzero(roughness > QUIET) + WINDOW // 2
+        return max(int(rough[-1]) - began, 0) / RATE_LOOP_HZ if began - WINDOW in rough else None
 
 
 def _with_signs_reversed(network: Network) -> Network:

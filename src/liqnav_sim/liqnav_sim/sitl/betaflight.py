@@ -1,6 +1,8 @@
 """Betaflight's simulator build on our physics, in lockstep: a gyro and sticks in, and motors out."""
 
 import contextlib
+import functools
+import operator
 import os
 import re
 import shlex
@@ -21,13 +23,14 @@ from liqnav_core.pid_gains import axis_directions, fallback_gains
 from liqnav_sim.sitl.program import LOOPBACK, PATIENCE, Program
 
 EXPECTED = "Betaflight's obj/main/betaflight_SITL.elf"
-MOTOR_PORT, STATE_PORT, STICK_PORT, CLI_PORT, LINK_PORT = 9001, 9003, 9004, 5761, 5762  # the last two are UART1 and 2
-STATE, STICKS, MOTORS, GRANT = map(struct.Struct, ("<18d", "<d16H", "<H2x16f", "<QQ"))
+MOTOR_PORT, STATE_PORT, CLI_PORT, LINK_PORT = 9001, 9003, 5761, 5762  # the last two are UART1 and 2
+STATE, MOTORS, GRANT = map(struct.Struct, ("<18d", "<H2x16f", "<QQ"))
 STILL = (0.0, 0.0, 0.0)
 FULL_STICK = 360  # °/s
 TERM_SCALES = 0.032029, 0.244381, 0.000529  # thousandths of the throttle's range for each °/s, per unit of P, I and D
 ARM, USER4 = 0, 43  # its modes' numbers
-RAW_IMU = b"$M<\x00\x66\x66"
+SET_FEATURES, RAW_IMU, SET_RAW_RC = 37, 102, 200  # MSP commands
+FEATURES = 1 << 14 | 1 << 22  # RX_MSP, for which 2025.12's CLI has no name, and AIRMODE
 READ_BYTES = 4096
 
 
@@ -41,7 +44,7 @@ def configuration(airframe: Airframe) -> list[str]:
     gains = fallback_gains(airframe)[:3] * [[1], [RATE_LOOP_HZ], [1 / RATE_LOOP_HZ]] * 500 / np.c_[list(TERM_SCALES)]
     values: dict[str, object] = {"motor_pwm_protocol": "PWM", "use_unsynced_pwm": "ON", "small_angle": 180}
     values |= {"pid_process_denom": 2, "simplified_pids_mode": "OFF", "rates_type": "ACTUAL", "min_check": 1010}
-    values["rc_smoothing_setpoint_cutoff"] = 30  # Hz
+    values |= {"serial_update_rate_hz": 2000, "rc_smoothing_setpoint_cutoff": 30}
     for axis, terms in zip(("roll", "pitch", "yaw"), np.clip(gains.T.round(), 1, 250).astype(int), strict=True):
         values |= {f"{term}_{axis}": gain for term, gain in zip("pid", terms, strict=True)}
         values |= {f"f_{axis}": 0, f"d_max_{axis}": 0, f"{axis}_rc_rate": FULL_STICK // 10, f"{axis}_srate": FULL_STICK // 10}
@@ -70,7 +73,8 @@ class Betaflight:
         """One tick of the rate loop. Both are about forward, left and up."""
         # A time stamp that stands still keeps it from scaling its clock.
         imu = gyro[0], -gyro[1], self._yaw_sign * gyro[2], -force[0], -force[1], -force[2]
-        self._send(STATE.pack(0, *imu, 1, *[0] * 9, 101325), STATE_PORT)
+        self._sender.sendto(STATE.pack(0, *imu, 1, *[0] * 9, 101325), (LOOPBACK, STATE_PORT))
+        self._packets += 1
         self._pass_time()
         with contextlib.suppress(BlockingIOError):
             while True:
@@ -78,8 +82,13 @@ class Betaflight:
                 self.motors = [(pulse - 1000) / 1000 for pulse in pulses]
 
     def set_sticks(self, channels: Sequence[int]) -> None:
-        """Pulses in µs: roll, pitch, throttle, yaw, and the switches."""
-        self._send(STICKS.pack(0, *channels, *[1000] * (16 - len(channels))), STICK_PORT)
+        """Pulses in µs: roll, pitch, throttle, yaw, and the switches.
+
+        They go by MSP. On 2025.12's UDP port they have no frames, so it can neither smooth nor miss them.
+        """
+        with contextlib.suppress(BlockingIOError):
+            self._cli.recv(READ_BYTES)  # it acknowledges each
+        self._cli.sendall(_msp(SET_RAW_RC, struct.pack(f"<{len(channels)}H", *channels)))
 
     def open_uart(self, port: int) -> socket.socket | None:
         """None if it does not use that one."""
@@ -91,6 +100,8 @@ class Betaflight:
         return uart
 
     def why_not_armed(self) -> str:
+        for _ in range(RATE_LOOP_HZ // 8):  # the CLI opens only on a quiet port
+            self.step()
         self._ask(b"#", rb"# $")
         found = re.search(r"Arming disable flags:(.*)", self._ask(b"status\n", rb"\n# $").decode(errors="replace"))
         return " ".join(word for word in (found[1].split() if found else ()) if word != "CLI") or "it gave no reason"
@@ -107,10 +118,9 @@ class Betaflight:
         raise self.program.failure(f"has no UART1 on port {CLI_PORT}")
 
     def _configure(self, commands: Iterable[str]) -> None:
+        self._ask(_msp(SET_FEATURES, struct.pack("<I", FEATURES)), rb"\$M>")
         self._ask(b"#", rb"# $")
-        # That simulator finds no frame rate for the sticks, and its smoothing then ignores them.
-        is_2025 = b" 2025.12." in self._ask(b"version\n", rb"\n# $")
-        for command in (*commands, *["set rc_smoothing = OFF"] * is_2025):
+        for command in commands:
             answer = self._ask(f"{command}\n".encode(), rb"\n# $").decode(errors="replace")
             if error := re.search(r"###ERROR[^:]*: *(.*?)#*\s*$", answer, re.MULTILINE):
                 raise InputError(f"Betaflight refuses `{command}`: {error[1]}")
@@ -126,7 +136,7 @@ class Betaflight:
                 self.step()
             for _ in range(RATE_LOOP_HZ // 10):
                 self.step((0.0, 0.0, 1.0))
-            answer = self._ask(RAW_IMU, rb"(?s)\$M>\x12\x66.{19}", (0.0, 0.0, 1.0))
+            answer = self._ask(_msp(RAW_IMU), rb"(?s)\$M>\x12\x66.{19}", (0.0, 0.0, 1.0))
             if yaw := struct.unpack_from("<9h", answer, answer.index(b"$M>") + 5)[5]:
                 self._yaw_sign = 1 if yaw > 0 else -1
                 return
@@ -143,14 +153,15 @@ class Betaflight:
                 answer += self._cli.recv(READ_BYTES)
         return answer
 
-    def _send(self, packet: bytes, port: int) -> None:
-        self._sender.sendto(packet, (LOOPBACK, port))
-        self._packets += 1
-
     def _pass_time(self) -> None:
         self._ticks += 1
         self._clock.sendto(GRANT.pack(self._ticks * 1_000_000_000 // RATE_LOOP_HZ, self._packets), self._clock_caller)
         self.program.receive(self._clock)
+
+
+def _msp(command: int, payload: bytes = b"") -> bytes:
+    body = bytes([len(payload), command]) + payload
+    return b"$M<" + body + bytes([functools.reduce(operator.xor, body)])
 
 
 def _build_clock(library: Path) -> None:

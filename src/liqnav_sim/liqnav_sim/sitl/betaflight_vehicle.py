@@ -26,7 +26,8 @@ from liqnav_sim.vehicle.stick_pilot import StickPilot
 MAX_ROTORS = 8
 ARMING_TRIES = 12  # of a second each; it refuses for the first five
 RUNAWAY_CHECK = 0.45, 1.0  # throttle, and s of it, after which Betaflight trusts its take-off
-LOW, HIGH, NO_PULSE = 1000, 2000, 0  # µs
+LOW, HIGH = 1000, 2000  # µs
+TICKS_PER_FRAME = 3  # of the radio
 
 
 class BetaflightVehicle:
@@ -47,6 +48,7 @@ class BetaflightVehicle:
         self.wire: Wire | None = None
         self._stack: Betaflight | None = None
         self._uart: socket.socket | None = None
+        self._ticks = 0
         self.reset((0.0, 0.0, 0.0), 0.0, np.random.default_rng(0))
 
     @property
@@ -130,10 +132,13 @@ class BetaflightVehicle:
         self.reset(*self._start)
 
     def _send_sticks(self, rates: Sequence[float], throttle: float, armed: bool = True) -> None:
+        self._ticks += 1
+        if self._ticks % TICKS_PER_FRAME or not self.has_signal:
+            return
         roll, pitch, yaw = (round(clamped(500 * rate / FULL_STICK, -500, 500)) for rate in rates)
         pulses = [1500 + roll, 1500 + pitch, LOW + round(1000 * throttle), 1500 - yaw]
         pulses += [HIGH if armed else LOW, HIGH if self.switched_on else LOW]
-        self._running().set_sticks(pulses if self.has_signal else [NO_PULSE] * len(pulses))
+        self._running().set_sticks(pulses)
 
     def _relay(self) -> None:
         if not self._uart:
