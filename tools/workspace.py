@@ -1,6 +1,6 @@
 """Sets up .venv and builds the ROS workspace. Each step runs again only when its inputs have changed.
 
-workspace.py onboard      the policy, the guard and the vehicle node alone
+workspace.py onboard      the policy, the guard, the vehicle node and the preflight check alone
 workspace.py flight       what flying needs
 workspace.py everything   that, and what training and the tests need
 workspace.py tensorflow   all that, and TensorFlow for the Keras example
@@ -26,6 +26,7 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin/python"
 LOG = ROOT / "log/setup.log"
+NOT_ONBOARD = "liqnav_adapt liqnav_firmware liqnav_sim"
 ROS_SOURCE = VENV / "ros-source"  # holds "wheels", or the system ROS's prefix
 
 # colcon chains install/setup.bash to this, as it would to any other ROS installation.
@@ -143,7 +144,7 @@ def main(extent: str) -> None:
     )
     sources = [path for pattern in built for path in ROOT.glob(pattern)]
     if extent == "onboard":
-        build = functools.partial(build_workspace, ros, "--packages-up-to liqnav_policy")
+        build = functools.partial(build_workspace, ros, f"--packages-up-to liqnav --packages-ignore {NOT_ONBOARD}")
         step(".venv/onboard.stamp", "installing Python packages", packages, lambda: install_flight(ros, onboard=True))
         step("install/onboard.stamp", "building with colcon", packages + sources, build)
         return

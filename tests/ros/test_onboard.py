@@ -29,7 +29,7 @@ FLOWN = {
 }
 INVENTORY = """
 import importlib.util, json, sys, numpy
-unwanted = ("torch", "pybullet", "liqnav", "liqnav_sim", "liqnav_adapt")
+unwanted = ("torch", "pybullet", "liqnav_sim", "liqnav_adapt")
 print(json.dumps([sys.version_info[:2], numpy.__version__[0], list(filter(importlib.util.find_spec, unwanted))]))
 """
 

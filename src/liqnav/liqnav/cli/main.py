@@ -1,7 +1,7 @@
 """Runs a subcommand, and turns bad input into one message."""
 
 import contextlib
-import importlib
+import importlib.util
 import json
 import logging
 import os
@@ -25,6 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         logging.getLogger(package).setLevel(logging.INFO)
     try:
         arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
+        if arguments.command != "doctor" and not importlib.util.find_spec("liqnav_sim"):
+            raise InputError("an onboard install has only `liqnav doctor --onboard`; `make setup` adds the rest")
         command = importlib.import_module(arguments.module)
         # Libraries print too, as Ray does when a worker dies.
         with contextlib.redirect_stdout(sys.stderr if arguments.json else sys.stdout):

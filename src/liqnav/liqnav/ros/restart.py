@@ -19,4 +19,4 @@ def restart_in_workspace(command_line: str) -> None:
             command = [sys.executable, "-m", *shlex.split(command_line)]
             os.execve(sys.executable, command, environment | {RESTARTED: "1"})
     if not importlib.util.find_spec("rclpy"):
-        raise InputError("recording and playing need ROS 2; run `make setup` in a checkout, or source its setup.bash")
+        raise InputError("this command needs ROS 2; run `make setup` in a checkout, or source its setup.bash")

@@ -19,7 +19,7 @@ class Workspace:
     @classmethod
     def find(cls) -> "Workspace":
         environment = dict(os.environ)
-        if _prefix(environment, "liqnav_sim") is None and SETUP_SCRIPT.exists():
+        if _prefix(environment, "liqnav_policy") is None and SETUP_SCRIPT.exists():
             script = 'source "$1" >&2 && env -0'
             listing = subprocess.check_output(["bash", "-c", script, "bash", SETUP_SCRIPT.resolve()])
             sourced = dict(entry.split("=", 1) for entry in os.fsdecode(listing).split("\0") if "=" in entry)

@@ -1,6 +1,7 @@
-"""PX4 and ArduPilot. Only heartbeats, setpoints and requests for telemetry are sent: it never arms or changes mode."""
+"""PX4 and ArduPilot. Only heartbeats, setpoints and requests to be told are sent: it never arms or changes mode."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from pymavlink.dialects.v20 import all as mav
@@ -29,6 +30,7 @@ class MavlinkBackend:
         self._beat_at = self._probed_at = -math.inf
         self._unanswered, self._has_answered = 0, False
         self._restart_at: float | None = None
+        self.on_parameter: Callable[[Any], None] = lambda _: None
 
     def poll(self, now: float) -> tuple[VehicleState, Motion | None]:
         for data in self._channel.read(now):
@@ -37,6 +39,8 @@ class MavlinkBackend:
                     self._channel.answer_last_sender()
                 elif self._is_an_answer(message):
                     self._unanswered, self._has_answered = 0, True
+                elif message.get_msgId() == mav.MAVLINK_MSG_ID_PARAM_VALUE and self._is_from_autopilot(message):
+                    self.on_parameter(message)
         self._keep_up_link(now)
         state, motion = self._autopilot.poll(now)
         if not state.connected and (cause := self._channel.fault or self._autopilot.stranger):
@@ -49,6 +53,10 @@ class MavlinkBackend:
     def send(self, command: Command | None, motion: Motion | None, now: float) -> None:
         if setpoint := self._autopilot.setpoint(command, motion, now):
             self._codec.send(self._encode(setpoint, now))
+
+    def request_parameter(self, name: str) -> None:
+        """`on_parameter` gets the answer."""
+        self._codec.param_request_read_send(*self._target, name.encode(), -1)
 
     def hover_packet(self) -> bytes:
         return self._encode(Setpoint(HOVER), 0.0).pack(self._codec)
@@ -92,10 +100,13 @@ class MavlinkBackend:
     def _request(self, kind: int, rate: float) -> None:
         self._codec.command_long_send(*self._target, mav.MAV_CMD_SET_MESSAGE_INTERVAL, 0, kind, 1e6 / rate, 0, 0, 0, 0, 0)
 
+    def _is_from_autopilot(self, message: Any) -> bool:
+        return (message.get_srcSystem(), message.get_srcComponent()) == self._target
+
     def _is_an_answer(self, message: Any) -> bool:
         return (
             message.get_msgId() == mav.MAVLINK_MSG_ID_COMMAND_ACK
-            and (message.get_srcSystem(), message.get_srcComponent()) == self._target
+            and self._is_from_autopilot(message)
             and message.command == mav.MAV_CMD_SET_MESSAGE_INTERVAL
             and message.target_component in (0, mav.MAV_COMP_ID_ONBOARD_COMPUTER)
         )

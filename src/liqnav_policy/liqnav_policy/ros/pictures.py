@@ -42,7 +42,7 @@ class Pictures:
         kind = CompressedImage if name == IMAGE and settings.takes_compressed else Image
         self._topic, self._pictures = topic, node.create_subscription(kind, topic, self._on_picture, NEWEST_ONLY)
         self.publishers = PublisherWatch(node, self._pictures.topic_name)
-        self._has_come = self._unstamped = self._has_own_info = False
+        self._has_come = self.is_unstamped = self._has_own_info = False
         self._infos_heard = self._pictures_heard = 0  # since the last review
 
     @property
@@ -79,7 +79,7 @@ class Pictures:
             "many frames are lost: this CPU is too slow, or run `sudo sysctl net.core.rmem_max=33554432`": (
                 0 < self._pictures_heard < LEAST_SHARE_OF_FRAMES * self._infos_heard - 2
             ),
-            "the images have no stamps, so δt follows their arrival": self._unstamped,
+            "the images have no stamps, so δt follows their arrival": self.is_unstamped,
         }
         self._infos_heard = self._pictures_heard = 0
         return [text for text, applies in found.items() if applies]
@@ -104,7 +104,7 @@ class Pictures:
         if not self.rectifier.is_ready:
             return  # its CameraInfo may be just behind it; if not, the review says so
         clock = self._node.get_clock()
-        self._unstamped = not (to_nanoseconds(message.header.stamp) or clock.ros_time_is_active)
-        if self._unstamped:
+        self.is_unstamped = not (to_nanoseconds(message.header.stamp) or clock.ros_time_is_active)
+        if self.is_unstamped:
             message.header.stamp = clock.now().to_msg()
         self._take(self._name, message)

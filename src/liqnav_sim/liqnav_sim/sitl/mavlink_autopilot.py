@@ -52,6 +52,7 @@ class MavlinkAutopilot(ABC):
     expected: ClassVar[str]
     rate: ClassVar[int]  # of its sensors, and so of the physics
     modes: ClassVar[Mapping[str, int]]  # `pilot` holds a position on the sticks, and `computer` takes setpoints
+    arming_throttle: ClassVar[float] = 0.0
     odometry_frame: ClassVar[int]
     origin_first: ClassVar[float | None] = None  # s by which its origin must come before any odometry
     estimator_report: ClassVar[int]

@@ -36,6 +36,7 @@ class Px4(MavlinkAutopilot):
     modes = {"pilot": 3, "computer": 6}  # noqa: RUF012
     odometry_frame, takes_off_by_setpoint = mav.MAV_FRAME_LOCAL_NED, True
     estimator_report = mav.MAVLINK_MSG_ID_ESTIMATOR_STATUS
+    arming_throttle = 0.5  # moving it later would end Offboard
     flat_battery = {"SIM_BAT_DRAIN": 1.0, "SIM_BAT_MIN_PCT": 0.0}  # noqa: RUF012
 
     @classmethod
@@ -54,8 +55,7 @@ class Px4(MavlinkAutopilot):
         found |= {"CA_AIRFRAME": 0, "CA_ROTOR_COUNT": len(airframe.rotors), "THR_MDL_FAC": tuning.expo}
         found |= {"MPC_THR_HOVER": tuning.hover, "MPC_THR_MIN": min(0.12, tuning.hover / 3)}
         found |= {"IMU_INTEG_RATE": cls.rate, "EKF2_MULTI_IMU": 0, "SENS_IMU_MODE": 1, "SDLOG_MODE": -1}
-        # Its defaults climb to 30 m and fly home, or hand the vehicle to sticks that may not be there.
-        found |= {"COM_LOW_BAT_ACT": 2, "NAV_RCL_ACT": 3, "COM_OBL_RC_ACT": 5}
+        found |= {"COM_LOW_BAT_ACT": 2, "NAV_RCL_ACT": 3, "COM_RC_OVERRIDE": 3}  # as the preflight check advises
         return found | ({"EKF2_EV_CTRL": 15, "EKF2_HGT_REF": 3, "EKF2_GPS_CTRL": 0, "SYS_HAS_GPS": 0} if indoors else {})
 
     def _start(self, parameters: Mapping[str, float]) -> None:

@@ -19,7 +19,7 @@ WORDS_KEPT = 50
 
 class SafetyPilot:
     def __init__(self, autopilot: MavlinkAutopilot) -> None:
-        self.autopilot, self.throttle = autopilot, 0.0
+        self.autopilot, self.throttle = autopilot, autopilot.arming_throttle
         self.heartbeat: Any = None
         self.estimate: Vector3 | None = None
         self.is_in_the_air = self._is_aligned = False

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from liqnav import __version__
 from liqnav.cli.result import Result
+from liqnav.cli.tools import doctor_onboard
 from liqnav.ros.workspace import Workspace
 from liqnav_core.errors import InputError
 from liqnav_core.ros.discovery import node_environment, stays_local
@@ -119,7 +120,11 @@ CHECKS: dict[str, tuple[bool, Callable[[], str]]] = {
 }
 
 
-def run(_: Namespace) -> Result:
+def run(arguments: Namespace) -> Result:
+    if arguments.onboard:
+        return doctor_onboard.run(arguments)
+    if arguments.launch_arguments:
+        raise InputError(f"{arguments.launch_arguments[0]}: launch arguments need --onboard")
     report, lines, healthy = {}, [], True
     for name, (required, check) in CHECKS.items():
         try:
