@@ -8,6 +8,7 @@ from typing import Any
 
 HEARTBEAT, ATTITUDE, LOCAL_POSITION_NED, COMMAND_LONG, SETPOINT = 0, 30, 32, 76, 84
 EKF_STATUS_REPORT, ESTIMATOR_STATUS, HIGH_LATENCY2, EXTENDED_SYS_STATE, CURRENT_MODE = 193, 230, 235, 245, 436
+SYS_STATUS, PARAM_REQUEST_READ, PARAM_VALUE, GPS_RAW_INT, COMMAND_ACK = 1, 20, 22, 24, 77
 # Fields in wire order, largest first, and the byte that each definition adds to the checksum.
 LAYOUTS = {
     HEARTBEAT: ("<I5B", 50),
@@ -15,8 +16,13 @@ LAYOUTS = {
     LOCAL_POSITION_NED: ("<I6f", 185),
     COMMAND_LONG: ("<7fH3B", 152),
     SETPOINT: ("<I11fH3B", 143),
-    EKF_STATUS_REPORT: ("<20xH", 71),
-    ESTIMATOR_STATUS: ("<40xH", 163),
+    SYS_STATUS: ("<3I19x", 124),
+    PARAM_REQUEST_READ: ("<h2B16s", 214),
+    PARAM_VALUE: ("<4s2H16sB", 220),
+    GPS_RAW_INT: ("<28xBx", 24),
+    COMMAND_ACK: ("<HB5x2B", 143),
+    EKF_STATUS_REPORT: ("<4xf12xH", 71),
+    ESTIMATOR_STATUS: ("<12xf24xH", 163),
     HIGH_LATENCY2: ("<12xH28x", 179),
     EXTENDED_SYS_STATE: ("<xB", 130),
     CURRENT_MODE: ("<IIx", 193),
@@ -31,7 +37,7 @@ def checksum(data: bytes, kind: int) -> bytes:
     return mirrored.to_bytes(2, "big").translate(MIRRORED)
 
 
-def packet(kind: int, *fields: float, system: int = 1, component: int = 1) -> bytes:
+def packet(kind: int, *fields: float | bytes, system: int = 1, component: int = 1) -> bytes:
     payload = struct.pack(LAYOUTS[kind][0], *fields)
     body = bytes([len(payload), 0, 0, 0, system, component]) + kind.to_bytes(3, "little") + payload
     return b"\xfd" + body + checksum(body, kind)
@@ -57,7 +63,7 @@ def unpack(frame: bytes) -> tuple[int, tuple[Any, ...]]:
     assert kind in LAYOUTS, f"message {kind}"
     assert (frame[0], frame[2], frame[-2:]) == (0xFD, 0, checksum(frame[1:-2], kind))
     layout = LAYOUTS[kind][0]
-    return kind, struct.unpack(layout, frame[10:-2].ljust(struct.calcsize(layout), b"\0"))
+    return kind, struct.unpack_from(layout, frame[10:-2].ljust(struct.calcsize(layout), b"\0"))
 
 
 def loopback_socket(kind: int = socket.SOCK_DGRAM, port: int = 0) -> socket.socket:

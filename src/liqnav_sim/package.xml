@@ -21,6 +21,7 @@
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pybullet-pip</exec_depend>
+  <exec_depend>python3-pymavlink-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-trimesh-pip</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
@@ -31,7 +32,7 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
-  <!-- rosdep has no keys for pi-heif, pycolmap, pymavlink and zstandard. -->
+  <!-- rosdep has no keys for pi-heif, pycolmap and zstandard. -->
 
   <export>
     <build_type>ament_python</build_type>

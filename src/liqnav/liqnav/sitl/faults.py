@@ -52,7 +52,7 @@ class Fault(NamedTuple):
         text = f"stopped in {reaction:.2f} s, {flown:.2f} m on; {'flew on after it' if resumed else 'stayed stopped'}"
         text += f"; {' > '.join(aircraft.modes)}; {words}" if was_flying else "; but it was not flying before"
         ok = was_flying and is_near and reaction <= self.noticed + 0.05 and resumed == self.resumes
-        return Outcome(ok, text, {"reaction": reaction, "distance": flown, "resumed": resumed})
+        return Outcome(ok, text, {"at": struck_at, "reaction": reaction, "distance": flown, "resumed": resumed})
 
 
 def _set(part: Callable[[Aircraft], object] = lambda aircraft: aircraft, **values: object) -> Callable[[Aircraft], None]:

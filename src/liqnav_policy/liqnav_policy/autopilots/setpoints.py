@@ -13,6 +13,7 @@ SETTLED = 0.08  # m/s
 LONGEST_BRAKING = 1.5  # s
 HEIGHT_GAIN, MOST_SAG = 1.0, 0.1  # per second and m, of the height's correction in level flight
 LEAD = 0.5  # s ahead that a moving point is set, against a position loop's lag
+LEADS = np.array([LEAD, LEAD, LEAD / 2])  # ArduPilot's height follows sooner, and would swing under a policy
 LEASH = 0.5  # m, and rad, that a setpoint may get from a vehicle that does not follow it
 SNAP = 0.25  # m past the leash, which only a jump of the estimate reaches in one period
 LONGEST_STEP = 0.15  # s; a pause must not add up to one jump
@@ -86,7 +87,7 @@ class Carrot(_Point):
         point, velocity, elapsed = self._move(command, motion, now)
         turn = wrap_angle(yaw + command.yaw_rate * elapsed - motion.yaw)
         self._yaw = wrap_angle(motion.yaw + min(max(turn, -LEASH), LEASH))
-        return Setpoint(command, _vector(point + LEAD * velocity), yaw=self._yaw)
+        return Setpoint(command, _vector(point + LEADS * velocity), yaw=self._yaw)
 
 
 class MavlinkSetpoints:
