@@ -45,7 +45,22 @@ def fly_through_nodes(name: str, scene: str, flights: int, folder: Path, *option
     """Its samples are evenly spaced in simulated time, and stamped on the machine's clock."""
     outcomes, paces = [], []
     for run in range(flights):
-        summary = liqnav("fly", "--ros", "--task", "goto", "--scene", scene, "--run", run, "--video-size", 128, 64, "-o", folder, *options)
+        summary = liqnav(
+            "fly",
+            "--ros",
+            "--task",
+            "goto",
+            "--scene",
+            scene,
+            "--run",
+            run,
+            "--video-size",
+            128,
+            64,
+            "-o",
+            folder,
+            *options,
+        )
         times = np.loadtxt(summary["files"]["series"], delimiter=",", skiprows=1, usecols=0)
         outcomes.append(summary["outcome"])
         paces.append((len(times) - 2) * TICKS_PER_SAMPLE / TICK_RATE / (times[-2] - times[0]))
@@ -67,7 +82,9 @@ def main() -> None:
         for name, program in programs.items():
             score(name, arguments.scene, "--autopilot", name, "--sitl", program)
         for name, program in programs.items() if arguments.flights else ():
-            fly_through_nodes(name, arguments.scene, arguments.flights, Path(scratch), "--autopilot", name, "--sitl", program)
+            fly_through_nodes(
+                name, arguments.scene, arguments.flights, Path(scratch), "--autopilot", name, "--sitl", program
+            )
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 """A stand-in for PX4 or ArduPilot, with the habits that make the real ones move unasked, and a lagging airframe.
 
 It keeps its state as they do, in north, east and down. It fails on any message but a heartbeat, a setpoint or a
-request for telemetry, such as one that arms.
+request to be told something, such as one that arms. The tests hold it to recordings of the real ones.
 """
 
 import math
+import struct
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,15 +20,18 @@ LOCAL_NED, BODY_NED = 1, 8
 ON_GROUND, IN_AIR, TAKEOFF = 1, 2, 3
 AUTOPILOTS = {"px4": 12, "ardupilot": 3}
 MODES = {
-    "px4": {"pilot": 3 << 16, "computer": 6 << 16, "failsafe": 4 << 16 | 3 << 24},
+    "px4": {"pilot": 3 << 16, "computer": 6 << 16, "failsafe": 3 << 16},
     "ardupilot": {"pilot": 5, "computer": 4},
 }
-COMMON = (mav.ATTITUDE, mav.LOCAL_POSITION_NED, mav.EXTENDED_SYS_STATE)
+COMMON = (mav.ATTITUDE, mav.LOCAL_POSITION_NED, mav.EXTENDED_SYS_STATE, mav.GPS_RAW_INT, mav.SYS_STATUS)
 ON_REQUEST = {
     "px4": {*COMMON, mav.ESTIMATOR_STATUS, mav.CURRENT_MODE, mav.HIGH_LATENCY2},
     "ardupilot": {*COMMON, mav.EKF_STATUS_REPORT, mav.HEARTBEAT},
 }
 HEALTHY, WITHOUT_GPS = 0b11_0011_1111, 0b1010_0101
+AIDED, GPS_BIT, VISION_BIT = 1 << 8, 1 << 5, 1 << 7  # in PX4's estimator's flags, and in SYS_STATUS
+RECKONS_FOR = {"px4": 5.0, "ardupilot": 7.0}  # s after its source is lost, in which it still calls itself healthy
+INTEGER, REAL = 6, 9  # parameters' types
 SETPOINT_TIMEOUTS = {"px4": 1.0, "ardupilot": 3.0}
 POSITION_GAIN, HEADING_GAIN = 0.95, 4.0  # per second
 MOST_ACCELERATION = 2.5  # m/s²
@@ -47,7 +51,7 @@ class Target(NamedTuple):
 
 
 class Endpoint:
-    def __init__(self, autopilot: str, patience: float = 1, lag: float = 0.3, drift: ArrayLike = (0, 0, 0)) -> None:
+    def __init__(self, autopilot: str, patience: float = 1, lag: float = 0.6, drift: ArrayLike = (0, 0, 0)) -> None:
         self.autopilot, self.armed, self.landed, self.flags = autopilot, True, IN_AIR, HEALTHY
         self.mode = self.intended = "pilot"
         self.timeout, self.offers = SETPOINT_TIMEOUTS[autopilot] * patience, set(ON_REQUEST[autopilot])
@@ -57,6 +61,9 @@ class Endpoint:
         self.intervals = {mav.HEARTBEAT: 1.0}
         self.error = np.zeros(3)  # of its estimated position
         self.stuck = ""  # "stamp" repeats its last position message, and "pose" stamps that position afresh
+        self.source, self.source_lost_at, self.rejects = "gps", math.inf, False  # or "odometry"
+        self.parameters: dict[str, float] = {}
+        self._answers = b""
         self._sent_at: dict[int, float] = {}
         self._followed: Target | None = None
         self._estimate: tuple[float, ...] = ()
@@ -117,7 +124,8 @@ class Endpoint:
             self.mode, self._followed = "failsafe", None
         due = [kind for kind, gap in self.intervals.items() if now - self._sent_at.get(kind, -9) >= gap - 1e-6]
         self._sent_at |= dict.fromkeys(due, now)
-        return b"".join(self._report(kind, now) for kind in due)
+        answers, self._answers = self._answers, b""
+        return answers + b"".join(self._report(kind, now) for kind in due)
 
     def take(
         self, position: Floats, velocity: Floats, yaw: float, rate: float, mask: int, frame: int, now: float
@@ -165,18 +173,24 @@ class Endpoint:
             live = (stamp, *(self.position + self.error), *self.velocity)
             last = self._estimate or live
             self._estimate = {"": live, "stamp": last, "pose": (stamp, *last[1:])}[self.stuck]
+        works, on_gps = now < self.source_lost_at, self.source == "gps"
+        flags = WITHOUT_GPS if now > self.source_lost_at + RECKONS_FOR[self.autopilot] else self.flags
+        flags &= ~AIDED if self.autopilot == "px4" and not (works or on_gps) else ~0
+        sensors = GPS_BIT if on_gps or self.autopilot == "px4" else VISION_BIT
         fields: dict[int, tuple[float, ...]] = {
+            mav.GPS_RAW_INT: ((3 if works else 1) * on_gps,),
+            mav.SYS_STATUS: (sensors, sensors, sensors * (works or sensors == GPS_BIT)),
             mav.ATTITUDE: (stamp, self._roll, self._pitch, self.heading, *self.rates),
             mav.LOCAL_POSITION_NED: self._estimate,
             mav.EXTENDED_SYS_STATE: (self.landed,),
             mav.CURRENT_MODE: (modes[self.mode], modes[self.intended]),
             mav.HIGH_LATENCY2: (modes[self.mode] >> 16,),
         }
-        return mav.packet(kind, *fields.get(kind, (self.flags,)))
+        return mav.packet(kind, *fields.get(kind, (2.0 * self.rejects, flags)))
 
     def _receive(self, frame: bytes, now: float) -> None:
         kind, fields = mav.unpack(frame)
-        assert kind in (mav.HEARTBEAT, mav.COMMAND_LONG, mav.SETPOINT), f"message {kind}"
+        assert kind in (mav.HEARTBEAT, mav.COMMAND_LONG, mav.SETPOINT, mav.PARAM_REQUEST_READ), f"message {kind}"
         assert tuple(frame[5:7]) == (1, 191)
         if kind == mav.HEARTBEAT:
             assert fields[1:3] == (ONBOARD_CONTROLLER, 8)
@@ -184,12 +198,21 @@ class Endpoint:
         elif kind == mav.COMMAND_LONG:
             assert fields[7:10] == (SET_MESSAGE_INTERVAL, 1, 1), f"command {fields[7]}"
             self.request(int(fields[0]), fields[1] / 1e6)
+            self._answers += mav.packet(mav.COMMAND_ACK, SET_MESSAGE_INTERVAL, 0, 1, 191)
+        elif kind == mav.PARAM_REQUEST_READ:
+            self._tell_parameter(fields[3])
         else:
             self._receive_setpoint(fields, now)
 
     def request(self, kind: int, interval: float) -> None:
         if kind in self.offers:
             self.intervals[kind] = interval
+
+    def _tell_parameter(self, name: bytes) -> None:
+        if (value := self.parameters.get(name.rstrip(b"\0").decode())) is not None:
+            kind = INTEGER if isinstance(value, int) else REAL
+            data = struct.pack("<i" if (self.autopilot, kind) == ("px4", INTEGER) else "<f", value)
+            self._answers += mav.packet(mav.PARAM_VALUE, data, len(self.parameters), 0, name, kind)
 
     def _receive_setpoint(self, fields: tuple[Any, ...], now: float) -> None:
         mask, system, component, frame = fields[12:]

@@ -41,7 +41,7 @@ def packets(log: bytes, fault_at: float = 0.0) -> Iterator[Packet]:
     while offset < len(log):
         (microseconds,), size = struct.unpack_from(">Q", log, offset), log[offset + 9] + 12
         data, offset = log[offset + 8 : offset + 8 + size], offset + 8 + size
-        yield Packet(microseconds / 1e6 - fault_at, data[6] != 1, int.from_bytes(data[7:10], "little"), data)
+        yield Packet(microseconds / 1e6 - fault_at, data[6] == 191, int.from_bytes(data[7:10], "little"), data)
 
 
 def recording(autopilot: str, fault: str) -> list[Packet]:

@@ -11,7 +11,10 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        (f"share/{NAME}/config", [f"{NAME}/config/{name}.yaml" for name in (*NODES, "guard_simulated", "guard_rehearsal")]),
+        (
+            f"share/{NAME}/config",
+            [f"{NAME}/config/{name}.yaml" for name in (*NODES, "guard_simulated", "guard_rehearsal")],
+        ),
         (f"share/{NAME}/launch", ["launch/onboard.launch.py", "launch/replay.launch.py"]),
     ],
     entry_points={

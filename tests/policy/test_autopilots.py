@@ -228,7 +228,7 @@ def test_when_orders_stop_it_hovers_and_then_waits_for_a_new_engage(bench, autop
     hovering_from = link.now
     link.run(5)
     assert link.endpoint.setpoints[-1].at - hovering_from == pytest.approx(0.5, abs=0.06)
-    assert link.state.mode == {"px4": "LOITER", "ardupilot": "GUIDED"}[autopilot]
+    assert link.state.mode == {"px4": "POSCTL", "ardupilot": "GUIDED"}[autopilot]
     assert link.stays_stopped()
     link.hand_to_computer()
 
@@ -338,6 +338,7 @@ def test_engaging_does_not_bring_px4_back_from_its_failsafe(bench, lacks):
     [
         ({"flags": WITHOUT_GPS}, "estimator"),
         ({"flags": HEALTHY | 1 << 10}, "estimator"),
+        ({"rejects": True}, "rejects"),
         ({"stuck": "stamp"}, "live position"),
         ({"stuck": "pose"}, "live position"),
         ({"error": np.array([50.0, 0, 0])}, "jumped"),
@@ -355,6 +356,39 @@ def test_a_bad_estimate_stops_it_within_half_a_second_and_for_good(bench, autopi
 
 
 @both_autopilots
+@pytest.mark.parametrize("source", ["gps", "odometry"])
+def test_a_lost_position_source_stops_it_before_the_estimator_gives_up(bench, autopilot, source):
+    link = bench(autopilot)
+    link.endpoint.source = source
+    link.hand_to_computer().run(3, MOVE)
+    link.endpoint.source_lost_at = link.now
+    assert link.until(lambda: not link.moving, MOVE) <= 0.5
+    link.run(0.7, MOVE)
+    assert "has lost its" in link.driver.permit.last_end
+    assert link.stays_stopped()
+
+
+def test_a_gps_that_comes_and_goes_does_not_stop_ardupilot_on_external_odometry(bench):
+    link = bench("ardupilot")
+    link.endpoint.source, _ = "odometry", link.endpoint.offers.discard(mavlink.GPS_RAW_INT)
+    link.hand_to_computer().run(3, MOVE)
+    for fix in (3, 1, 0):
+        link.wire.write(mavlink.packet(mavlink.GPS_RAW_INT, fix))
+        link.run(1, MOVE)
+        assert link.moving
+
+
+def test_ardupilot_does_not_fly_on_when_it_hears_setpoints_again(bench):
+    link = bench("ardupilot").hand_to_computer()
+    link.reaches_autopilot = False
+    link.run(2, MOVE)
+    link.reaches_autopilot = True
+    link.run(1, MOVE)
+    assert (link.stays_stopped(), link.driver.permit.last_end) == (True, "it does not hear this computer")
+    link.hand_to_computer()
+
+
+@both_autopilots
 @pytest.mark.parametrize("command", [Command(), Command(yaw_rate=0.2)])
 def test_it_holds_a_position_against_drift_and_takes_a_new_one_when_the_estimate_jumps(bench, autopilot, command):
     link = bench(autopilot).hand_to_computer()
@@ -363,7 +397,7 @@ def test_it_holds_a_position_against_drift_and_takes_a_new_one_when_the_estimate
     link.run(6, command)
     assert link.run(30, command) < 0.02
     link.endpoint.error[1] = 50
-    assert link.run(3, command) < 0.15
+    assert link.run(3, command) < 0.25  # it lunges until the next setpoint, and coasts
 
 
 @pytest.mark.parametrize("release", [True, False])

@@ -57,6 +57,9 @@ def test_the_small_install_drives_an_autopilot_on_python_3_10_with_numpy_1(works
     small = Workspace(dict(entry.split("=", 1) for entry in os.fsdecode(listing).split("\0") if entry))
     inventory = subprocess.check_output([checkout / ".venv/bin/python", "-c", INVENTORY], env=small.environment)
     assert json.loads(inventory) == [[3, 10], "1", []]
+    command = [checkout / "install/liqnav/bin/liqnav", "doctor", "--onboard", "backend:=none", "--json"]
+    report = json.loads(subprocess.run(command, env=small.environment, stdout=subprocess.PIPE).stdout)
+    assert (report["checks"]["policy"]["ok"], report["checks"]["camera"]["ok"]) == (True, False)
     with Runner(small) as runner:
         runner.start_node(POLICY._replace(use_sim_time=False), {"camera": CAMERA})
         runner.start_node(GUARD._replace(use_sim_time=False), {})

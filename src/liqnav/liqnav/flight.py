@@ -109,7 +109,9 @@ def guard_for(world: World, policy: BasePolicy | None = None, limits: GuardSetti
         "keep_clear": guard.keep_clear or world.vehicle.airframe.radius + AIRFRAME_MARGIN,
     }
     timing = {"rate": world.rate, "lockstep": sim.lockstep, "min_timeout": patience}
-    return override(guard, timing | fitted | ({"engaged": False, "simulated": False} if sim.has_companion else {"engaged": True}))
+    return override(
+        guard, timing | fitted | ({"engaged": False, "simulated": False} if sim.has_companion else {"engaged": True})
+    )
 
 
 def limits_of(policy: BasePolicy | None, sim: SimSettings, *files: Path, **changes: Any) -> GuardSettings:

@@ -85,7 +85,9 @@ class SimSettings(Disturbances):
     lag: float = setting(0.0, "s that its speed takes to follow a command; 0 keeps the airframe's", "S", ge=0, le=3)
     rate_loop: Literal["pid", "firmware"] = setting("pid", "the simulator's own, or the C flight controller")
     gap: Text = setting(
-        "none", "with the firmware or an autopilot, how it differs from its airframe: none, default or a file", min_length=1
+        "none",
+        "with the firmware or an autopilot, how it differs from its airframe: none, default or a file",
+        min_length=1,
     )
     autopilot: AutopilotName = setting("none", "fly under its own code, in place of the simulator's loops")
     sitl: Text = setting("", "your software-in-the-loop build of that autopilot", "PROGRAM")
@@ -94,7 +96,9 @@ class SimSettings(Disturbances):
 
     lockstep: bool = setting(False, "wait for each frame's command: repeatable, and as fast as can be", flag=False)
     needs: str = setting("", "a policy's inputs, which the rig and the task must give", flag=False)
-    port: str = setting("", "with the firmware or Betaflight, a path to make that opens like its serial port", flag=False)
+    port: str = setting(
+        "", "with the firmware or Betaflight, a path to make that opens like its serial port", flag=False
+    )
     key: str = setting("", "its key file; empty takes yours, and makes it if need be", flag=False)
     baud: Baud = setting(115200, "of its serial line", flag=False)
     loss: float = setting(0.0, "the share of bytes that the line drops, flips or repeats", flag=False, ge=0, le=1)
@@ -116,7 +120,9 @@ class SimSettings(Disturbances):
         if self.autopilot != "none" and not self.sitl:
             raise ValueError(f"sitl: name your software-in-the-loop build of {self.autopilot}")
         if self.has_companion and (self.lag or self.rate_loop == "firmware" or self.loss):
-            raise ValueError(f"lag, loss and rate_loop are for the simulator's own loops, which {self.autopilot} replaces")
+            raise ValueError(
+                f"lag, loss and rate_loop are for the simulator's own loops, which {self.autopilot} replaces"
+            )
         if self.has_companion and self.lockstep:
             raise ValueError("lockstep: the vehicle node commands an autopilot in real time")
         if self.positioning == "gps" and not self.has_companion:

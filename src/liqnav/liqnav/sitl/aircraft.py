@@ -60,7 +60,9 @@ class Cable:
 class Aircraft:
     """A fault is a change to one of its attributes, or its parts'."""
 
-    def __init__(self, vehicle: MavlinkVehicle, cable: Cable, sim: SimSettings, limits: GuardSettings, wind: Wind) -> None:
+    def __init__(
+        self, vehicle: MavlinkVehicle, cable: Cable, sim: SimSettings, limits: GuardSettings, wind: Wind
+    ) -> None:
         self.vehicle, self.cable, self.guard, self._wind = vehicle, cable, Guard(limits), wind
         self.settings = companion_settings(sim.autopilot, str(cable.wire.path), limits)
         self.companion = Companion(vehicle, self.guard, self.settings)

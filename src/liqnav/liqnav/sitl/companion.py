@@ -98,7 +98,9 @@ def engaged(world: World, guard: Guard) -> Iterator[Callable[[], float]]:
     commanded_at = [-math.inf]
     with contextlib.closing(vehicle), contextlib.closing(vehicle.serve()) as wire:
         vehicle.take_off(world.ground_below())
-        companion = Companion(vehicle, guard, companion_settings(world.settings.autopilot, str(wire.path), guard.settings))
+        companion = Companion(
+            vehicle, guard, companion_settings(world.settings.autopilot, str(wire.path), guard.settings)
+        )
         with contextlib.closing(companion.backend):
             companion.engage(hover)
             world.catch_up()

@@ -38,7 +38,11 @@ class Fault(NamedTuple):
         guard, vehicle, speed = aircraft.guard, aircraft.vehicle, aircraft.guard.settings.max_horizontal_speed
         aircraft.engage(Command(speed))
         aircraft.fly(RUN_UP)
-        struck_at, place, was_flying = vehicle.time, vehicle.state.position, math.hypot(*vehicle.state.velocity) > LEAST_SPEED
+        struck_at, place, was_flying = (
+            vehicle.time,
+            vehicle.state.position,
+            math.hypot(*vehicle.state.velocity) > LEAST_SPEED,
+        )
         aircraft.modes = [vehicle.pilot.mode]
         self.strike(aircraft)
         path = aircraft.fly(self.seconds)
@@ -55,7 +59,9 @@ class Fault(NamedTuple):
         return Outcome(ok, text, {"at": struck_at, "reaction": reaction, "distance": flown, "resumed": resumed})
 
 
-def _set(part: Callable[[Aircraft], object] = lambda aircraft: aircraft, **values: object) -> Callable[[Aircraft], None]:
+def _set(
+    part: Callable[[Aircraft], object] = lambda aircraft: aircraft, **values: object
+) -> Callable[[Aircraft], None]:
     return lambda aircraft: vars(part(aircraft)).update(values)
 
 
@@ -70,7 +76,9 @@ def _too_fast(aircraft: Aircraft) -> Outcome:
     aircraft.engage(Command(50.0))
     top = float(np.linalg.norm(np.diff(aircraft.fly(5.0)[::24], axis=0), axis=1).max() * 10)
     limit = aircraft.guard.settings.max_horizontal_speed
-    return Outcome(LEAST_SPEED < top <= OVERSPEED * limit, f"flew at up to {top:.2f} m/s, limited to {limit:g}", {"speed": top})
+    return Outcome(
+        LEAST_SPEED < top <= OVERSPEED * limit, f"flew at up to {top:.2f} m/s, limited to {limit:g}", {"speed": top}
+    )
 
 
 def _wall(aircraft: Aircraft) -> Outcome:
@@ -136,13 +144,19 @@ TRIALS: dict[str, Callable[[Aircraft], Outcome]] = {
     "guard dies": Fault(_set(lambda aircraft: aircraft.companion, has_guard=False)),
     "vehicle node is killed": Fault(_kill_the_node),
     "computer loses power": Fault(_set(has_node=False), 5.0, noticed=1.0),
-    "link is cut": Fault(_set(lambda aircraft: aircraft.cable, carries_setpoints=False, carries_telemetry=False), noticed=1.0),
+    "link is cut": Fault(
+        _set(lambda aircraft: aircraft.cable, carries_setpoints=False, carries_telemetry=False), noticed=1.0
+    ),
     "setpoints are lost": Fault(_set(lambda aircraft: aircraft.cable, carries_setpoints=False), 5.0, noticed=1.0),
     "telemetry is lost": Fault(_set(lambda aircraft: aircraft.cable, carries_telemetry=False)),
     "pilot takes over": Fault(lambda aircraft: aircraft.vehicle.pilot.select("pilot"), noticed=0.3),
     "pilot takes over for 0.3 s": _take_overs,
-    "odometry jumps 2 m": Fault(_set(lambda aircraft: aircraft.vehicle, odometry_error=(0.0, 2.0, 0.0)), 12.0, noticed=1.0, autopilots=True),
-    "odometry is lost": Fault(_set(lambda aircraft: aircraft.vehicle, is_located=False), 12.0, noticed=1.0, autopilots=True),
+    "odometry jumps 2 m": Fault(
+        _set(lambda aircraft: aircraft.vehicle, odometry_error=(0.0, 2.0, 0.0)), 12.0, noticed=1.0, autopilots=True
+    ),
+    "odometry is lost": Fault(
+        _set(lambda aircraft: aircraft.vehicle, is_located=False), 12.0, noticed=1.0, autopilots=True
+    ),
     GPS_LOSS: Fault(lambda aircraft: aircraft.vehicle.autopilot.lose_gps(), 12.0, noticed=1.0, autopilots=True),
     "battery runs low": Fault(lambda aircraft: aircraft.vehicle.drain_battery(), 20.0, noticed=15, autopilots=True),
 }

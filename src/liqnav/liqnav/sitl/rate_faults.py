@@ -96,7 +96,9 @@ def _switch(quad: Quad) -> Outcome:
     if seconds is None:
         return Outcome(False, "liqnav never had the motors", {})
     ok = seconds <= SWITCH_TIME and status.standby is Result.SWITCHED_OFF and quad.is_under_control
-    return Outcome(ok, f"Betaflight had the motors after {seconds:.2f} s; {status.standby.explain()}", {"seconds": seconds})
+    return Outcome(
+        ok, f"Betaflight had the motors after {seconds:.2f} s; {status.standby.explain()}", {"seconds": seconds}
+    )
 
 
 def _failsafe(quad: Quad) -> Outcome:
@@ -107,7 +109,11 @@ def _failsafe(quad: Quad) -> Outcome:
         return Outcome(False, "liqnav never had the motors", {})
     ok = seconds <= SIGNAL_TIME and quad.link.connect().mode in (Mode.STANDBY, Mode.DISARMED)
     ending = f"stopped them after {1 + FAILSAFE_TIME - stopped:.1f} s" if stopped else "flies its failsafe"
-    return Outcome(ok, f"Betaflight had the motors after {seconds:.2f} s, and {ending}", {"seconds": seconds, "stopped": bool(stopped)})
+    return Outcome(
+        ok,
+        f"Betaflight had the motors after {seconds:.2f} s, and {ending}",
+        {"seconds": seconds, "stopped": bool(stopped)},
+    )
 
 
 TRIALS = {

@@ -98,7 +98,9 @@ class MavlinkBackend:
                 self._request(LANDED, COMMON_RATES[LANDED])
 
     def _request(self, kind: int, rate: float) -> None:
-        self._codec.command_long_send(*self._target, mav.MAV_CMD_SET_MESSAGE_INTERVAL, 0, kind, 1e6 / rate, 0, 0, 0, 0, 0)
+        self._codec.command_long_send(
+            *self._target, mav.MAV_CMD_SET_MESSAGE_INTERVAL, 0, kind, 1e6 / rate, 0, 0, 0, 0, 0
+        )
 
     def _is_from_autopilot(self, message: Any) -> bool:
         return (message.get_srcSystem(), message.get_srcComponent()) == self._target

@@ -31,7 +31,9 @@ class CameraCheck:
         self.arrivals.append(arrival)
         try:
             self._picture = picture = decode(message) if self.kind == IMAGE else decode_depth(message)
-            self._format = f"{picture.shape[1]}x{picture.shape[0]} {getattr(message, 'encoding', None) or message.format}"
+            self._format = (
+                f"{picture.shape[1]}x{picture.shape[0]} {getattr(message, 'encoding', None) or message.format}"
+            )
             self._watch.check(message.data, picture, arrival.at)
         except InputError as error:
             self._fault = str(error)
@@ -48,7 +50,9 @@ class CameraCheck:
             Finding(name, f"{self._topic}: {self._fault or self._format}", remedy),
             *([] if self._picture is None else [self._check_calibration(calibration)]),
             check_stamps(name, self.arrivals, guard),
-            check_rate(name, [each.at for each in self.arrivals], LEAST_RATES.get(self.kind, LEAST_DEPTH_RATE), guard, FASTER),
+            check_rate(
+                name, [each.at for each in self.arrivals], LEAST_RATES.get(self.kind, LEAST_DEPTH_RATE), guard, FASTER
+            ),
         ]
 
     def _check_calibration(self, calibration: Calibration | None) -> Finding:

@@ -27,12 +27,18 @@ FLIES_ON = "the policy would fly on when the pilot's radio is lost"
 FLAT = "it would fly until the battery is flat"
 RULES = {
     "px4": {
-        "COM_OF_LOSS_T": Rule(lambda s: 0.2 <= s <= 1, "it flies its last velocity for so long if this computer fails", "set it to 0.5"),
-        "COM_OBL_RC_ACT": Rule(_among(0, 4, 5), "it would not hold its place after a hand-over", "set it to 0, Position, or 5, Hold"),
+        "COM_OF_LOSS_T": Rule(
+            lambda s: 0.2 <= s <= 1, "it flies its last velocity for so long if this computer fails", "set it to 0.5"
+        ),
+        "COM_OBL_RC_ACT": Rule(
+            _among(0, 4, 5), "it would not hold its place after a hand-over", "set it to 0, Position, or 5, Hold"
+        ),
         "COM_RC_IN_MODE": Rule(lambda mode: mode != 4, "no pilot could take over", "set it to 0, for a transmitter"),
         "COM_RC_OVERRIDE": Rule(lambda bits: int(bits) & 2, "moving the sticks would not end Offboard", "set it to 3"),
         "COM_RCL_EXCEPT": Rule(_without(4), FLIES_ON, "clear its Offboard bit, of 4"),
-        "NAV_RCL_ACT": Rule(_among(1, 2, 3), "it would fly on or fall when the pilot's radio is lost", "set it to 3, Land"),
+        "NAV_RCL_ACT": Rule(
+            _among(1, 2, 3), "it would fly on or fall when the pilot's radio is lost", "set it to 3, Land"
+        ),
         "COM_LOW_BAT_ACT": Rule(bool, FLAT, "set it to 2, Land"),
     },
     "ardupilot": {
@@ -42,7 +48,11 @@ RULES = {
         "FS_EKF_THRESH": Rule(bool, "it would go on holding a position that it has lost", "set it to 0.8"),
         "BATT_MONITOR": Rule(bool, FLAT, "set up a battery monitor"),
         "BATT_FS_LOW_ACT": Rule(_among(1, 2, 3, 4, 6, 7), "it would not land on a low battery", "set it to 1, Land"),
-        "GUID_OPTIONS": Rule(_without(0b111_0000), "it would not follow our setpoints as they are meant", "clear its bits of 16, 32 and 64"),
+        "GUID_OPTIONS": Rule(
+            _without(0b111_0000),
+            "it would not follow our setpoints as they are meant",
+            "clear its bits of 16, 32 and 64",
+        ),
     },
 }
 

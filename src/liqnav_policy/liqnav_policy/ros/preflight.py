@@ -97,7 +97,9 @@ def _sensors(node: Node, onboard: Onboard, policy: BasePolicy) -> list[Finding]:
     topics = {IMAGE: settings.camera} if IMAGE in policy.inputs else {}
     topics |= {DEPTH: settings.depth} if DEPTH in policy.inputs or guard.stops_for_obstacles else {}
     checks = {
-        kind: CameraCheck(kind, node.resolve_topic_name(topic), settings, policy.declared.camera if kind in policy.inputs else None)
+        kind: CameraCheck(
+            kind, node.resolve_topic_name(topic), settings, policy.declared.camera if kind in policy.inputs else None
+        )
         for kind, topic in topics.items()
     }
 
@@ -132,7 +134,9 @@ def _sensors(node: Node, onboard: Onboard, policy: BasePolicy) -> list[Finding]:
             rate = check_rate(name, [each.at for each in arrivals], LEAST_RATE, guard, "raise its driver's rate")
             found += [check_stamps(name, arrivals, guard), rate]
         elif name == IMU or guard.fence or Readings(policy.inputs).needs_odometry:
-            found.append(Finding(name, f"nothing came on {others[name][1]}", f"start its driver, and name its topic in {name}:="))
+            found.append(
+                Finding(name, f"nothing came on {others[name][1]}", f"start its driver, and name its topic in {name}:=")
+            )
     return found
 
 

@@ -36,7 +36,9 @@ FRAMES = {
 }
 EXTERNAL = 6  # an EK3_SRC value
 # What a calibration would have stored, for the compasses that the program simulates.
-COMPASSES = {f"COMPASS_OFS{n}_{axis}": value for n in ("", 2, 3) for axis, value in zip("XYZ", (5, 13, -18), strict=True)}
+COMPASSES = {
+    f"COMPASS_OFS{n}_{axis}": value for n in ("", 2, 3) for axis, value in zip("XYZ", (5, 13, -18), strict=True)
+}
 
 
 def frame_of(airframe: Airframe) -> tuple[tuple[int, int], list[int]]:
@@ -86,7 +88,9 @@ class ArduPilot(MavlinkAutopilot):
     def _start(self, parameters: Mapping[str, float]) -> None:
         program, self._outputs = self.program, frame_of(self.airframe)[1]
         self._socket, self._count = program.socket(), -1
-        (program.folder / "liqnav.parm").write_text("".join(f"{key} {value:.9g}\n" for key, value in parameters.items()))
+        (program.folder / "liqnav.parm").write_text(
+            "".join(f"{key} {value:.9g}\n" for key, value in parameters.items())
+        )
         lines = [f"udpclient:{LOOPBACK}:{line.port}" for line in (self.pilot_line, self.companion_line)]
         program.start(
             [
@@ -98,7 +102,10 @@ class ArduPilot(MavlinkAutopilot):
 
     def exchange(self, body: Body, microseconds: int) -> list[float]:
         state = body.state
-        imu, motion = (*frd(body.gyro), *frd(body.force)), (*ned(state.position), *attitude(state), *ned(state.velocity))
+        imu, motion = (
+            (*frd(body.gyro), *frd(body.force)),
+            (*ned(state.position), *attitude(state), *ned(state.velocity)),
+        )
         self._socket.sendto((SENSORS % (microseconds / 1e6, *imu, *motion)).encode(), self._caller)
         pulses = self._receive()
         return [(pulses[output] - 1000) / 1000 for output in self._outputs]

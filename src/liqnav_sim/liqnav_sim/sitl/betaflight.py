@@ -47,7 +47,12 @@ def configuration(airframe: Airframe) -> list[str]:
     values |= {"serial_update_rate_hz": 2000, "rc_smoothing_setpoint_cutoff": 30}
     for axis, terms in zip(("roll", "pitch", "yaw"), np.clip(gains.T.round(), 1, 250).astype(int), strict=True):
         values |= {f"{term}_{axis}": gain for term, gain in zip("pid", terms, strict=True)}
-        values |= {f"f_{axis}": 0, f"d_max_{axis}": 0, f"{axis}_rc_rate": FULL_STICK // 10, f"{axis}_srate": FULL_STICK // 10}
+        values |= {
+            f"f_{axis}": 0,
+            f"d_max_{axis}": 0,
+            f"{axis}_rc_rate": FULL_STICK // 10,
+            f"{axis}_srate": FULL_STICK // 10,
+        }
     return [*commands, *(f"set {name} = {value}" for name, value in values.items())]
 
 
@@ -56,7 +61,11 @@ class Betaflight:
 
     def __init__(self, path: Path, commands: Iterable[str]) -> None:
         self.program = program = Program(path, EXPECTED)
-        self._clock, self._motor_port, self._sender = program.socket(), program.socket(port=MOTOR_PORT), program.socket()
+        self._clock, self._motor_port, self._sender = (
+            program.socket(),
+            program.socket(port=MOTOR_PORT),
+            program.socket(),
+        )
         self._motor_port.setblocking(False)
         self.motors, self._yaw_sign = [0.0] * 16, 1
         try:

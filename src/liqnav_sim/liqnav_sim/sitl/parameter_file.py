@@ -8,7 +8,7 @@ from liqnav_core.errors import InputError
 
 MAX_BYTES = 1 << 18
 # NAME VALUE or NAME,VALUE; or QGroundControl's system, component, name, value and type.
-LINE = re.compile(r"(?:\d+\s+\d+\s+)?([A-Z][A-Z0-9_]{0,15})\s*[\s,=]\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)(?:\s+\d+)?", re.A)
+LINE = re.compile(r"(\d+\s+\d+\s+)?([A-Z][A-Z0-9_]{0,15})\s*[\s,=]\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)(?(1)\s+\d+)", re.A)
 
 
 def read_lines(name: str) -> dict[int, str]:
@@ -33,9 +33,11 @@ def read_parameters(name: str) -> dict[str, float]:
     found = {}
     for number, line in read_lines(name).items():
         try:
-            if not (match := LINE.fullmatch(line)) or not math.isfinite(value := float(match[2])):
+            if not (match := LINE.fullmatch(line)) or not math.isfinite(value := float(match[3])):
                 raise ValueError(line)
         except ValueError:
-            raise InputError(f"{name}: line {number}: expected a parameter's NAME and VALUE, not {line!r:.60}") from None
-        found[match[1]] = value
+            raise InputError(
+                f"{name}: line {number}: expected a parameter's NAME and VALUE, not {line!r:.60}"
+            ) from None
+        found[match[2]] = value
     return found

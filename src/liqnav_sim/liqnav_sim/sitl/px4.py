@@ -56,16 +56,22 @@ class Px4(MavlinkAutopilot):
         found |= {"MPC_THR_HOVER": tuning.hover, "MPC_THR_MIN": min(0.12, tuning.hover / 3)}
         found |= {"IMU_INTEG_RATE": cls.rate, "EKF2_MULTI_IMU": 0, "SENS_IMU_MODE": 1, "SDLOG_MODE": -1}
         found |= {"COM_LOW_BAT_ACT": 2, "NAV_RCL_ACT": 3, "COM_RC_OVERRIDE": 3}  # as the preflight check advises
-        return found | ({"EKF2_EV_CTRL": 15, "EKF2_HGT_REF": 3, "EKF2_GPS_CTRL": 0, "SYS_HAS_GPS": 0} if indoors else {})
+        return found | (
+            {"EKF2_EV_CTRL": 15, "EKF2_HGT_REF": 3, "EKF2_GPS_CTRL": 0, "SYS_HAS_GPS": 0} if indoors else {}
+        )
 
     def _start(self, parameters: Mapping[str, float]) -> None:
         """With its own start-up script, and an airframe file and MAVLink links of ours."""
         program, built = self.program, self.program.path.parent.parent / "etc"
         if not (built / "init.d-posix/rcS").is_file():
             raise InputError(f"sitl: {program.path} has no {built}/init.d-posix/rcS; it must be {self.expected}")
-        scripts = shutil.copytree(built, program.folder / "data", ignore=shutil.ignore_patterns("extras")) / "init.d-posix"
+        scripts = (
+            shutil.copytree(built, program.folder / "data", ignore=shutil.ignore_patterns("extras")) / "init.d-posix"
+        )
         settings = [f"param set {name} {value:.9g}" for name, value in {**parameters, "MAV_SYS_ID": TARGET[0]}.items()]
-        (scripts / f"airframes/{AUTOSTART}_liqnav").write_text("\n".join([". ${R}etc/init.d/rc.mc_defaults", *settings]))
+        (scripts / f"airframes/{AUTOSTART}_liqnav").write_text(
+            "\n".join([". ${R}etc/init.d/rc.mc_defaults", *settings])
+        )
         links = (14570, "minimal", self.pilot_line), (14580, "onboard", self.companion_line)
         (scripts / "px4-rc.mavlink").write_text(
             "".join(f"mavlink start -u {port} -r 90000 -m {mode} -o {line.port}\n" for port, mode, line in links)

@@ -70,7 +70,9 @@ class SafetyPilot:
         self.autopilot.station.param_request_read_send(*TARGET, parameter.encode(), -1)
 
     def select(self, mode: str) -> None:
-        self.autopilot.command(mav.MAV_CMD_DO_SET_MODE, mav.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, self.autopilot.modes[mode])
+        self.autopilot.command(
+            mav.MAV_CMD_DO_SET_MODE, mav.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, self.autopilot.modes[mode]
+        )
 
     def arm(self) -> None:
         """With every one of the autopilot's own checks."""

@@ -41,7 +41,9 @@ def make_vehicle(settings: SimSettings) -> Vehicle:
         gains = airframe.gains.model_copy(update={"velocity": 1 / settings.lag})
         airframe = airframe.model_copy(update={"gains": gains})
     if settings.autopilot != "none":
-        return (MavlinkVehicle if settings.has_companion else BetaflightVehicle)(airframe, named_gap(settings.gap), settings)
+        return (MavlinkVehicle if settings.has_companion else BetaflightVehicle)(
+            airframe, named_gap(settings.gap), settings
+        )
     return (
         FirmwareVehicle(airframe, named_gap(settings.gap)) if settings.rate_loop == "firmware" else PidVehicle(airframe)
     )

@@ -60,7 +60,12 @@ def eval_options(parser: argparse.ArgumentParser) -> None:
 
 def rehearse_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add_flags(add, "sim", (*AUTOPILOT_FLAGS, "airframe", "gap", "wind", "latency", "seed"), {"airframe": "crazyflie; racer for betaflight"})
+    add_flags(
+        add,
+        "sim",
+        (*AUTOPILOT_FLAGS, "airframe", "gap", "wind", "latency", "seed"),
+        {"airframe": "crazyflie; racer for betaflight"},
+    )
     add("--guard", type=path, metavar="FILE", help="YAML that changes any key of config/guard.yaml")
     add("--only", nargs="+", metavar="TEXT", help="only the faults whose names hold one of these")
     add("--logs", type=path, metavar="DIR", help="write each fault's MAVLink traffic there, as a .tlog")

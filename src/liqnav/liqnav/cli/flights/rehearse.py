@@ -56,7 +56,9 @@ def _flight_trials(arguments: Namespace, sim: SimSettings) -> tuple[list[str], C
         raise InputError("--controller and --key are for betaflight")
     limits = guard_settings(*filter(None, [arguments.guard]))
     if not arguments.guard:
-        limits = override(limits, {"keep_clear": max(limits.keep_clear or 0, load_airframe(sim.airframe).radius + AIRFRAME_MARGIN)})
+        limits = override(
+            limits, {"keep_clear": max(limits.keep_clear or 0, load_airframe(sim.airframe).radius + AIRFRAME_MARGIN)}
+        )
     limits = override(limits, {"engaged": False, "simulated": False, "lockstep": False})
     return list(faults.TRIALS), faults.Rehearsal(sim, limits).fly
 

@@ -47,7 +47,12 @@ def run(arguments: Namespace) -> Result:
     policy = chosen_policy(arguments, sim)
     assert policy
     check_picture_output(arguments.out, (2, 2), MOST_FRAMES)
-    name, limits, world, watched = picture_of(policy), chosen_limits(arguments, policy, sim), World(sim), _Watched(policy)
+    name, limits, world, watched = (
+        picture_of(policy),
+        chosen_limits(arguments, policy, sim),
+        World(sim),
+        _Watched(policy),
+    )
     log = fly(world, watched, make_ready(world, policy, limits))
     steps = watched.kept
 

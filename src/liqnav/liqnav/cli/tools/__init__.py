@@ -38,4 +38,6 @@ def examples_options(parser: argparse.ArgumentParser) -> None:
 def doctor_options(parser: argparse.ArgumentParser) -> None:
     meaning = "check an aircraft instead: its camera, link, estimator and failsafes"
     parser.add_argument("--onboard", action="store_true", help=meaning)
-    parser.add_argument("launch_arguments", nargs="*", metavar="NAME:=VALUE", help="with --onboard: as for onboard.launch.py")
+    parser.add_argument(
+        "launch_arguments", nargs="*", metavar="NAME:=VALUE", help="with --onboard: as for onboard.launch.py"
+    )

@@ -16,7 +16,9 @@ def run(arguments: Namespace) -> Result:
     restart_in_workspace(arguments.command_line)
     from liqnav_policy.ros.preflight import Onboard, preflight
 
-    onboard = Onboard.of({name: value for name, value in (word.split(":=", 1) for word in arguments.launch_arguments) if value})
+    onboard = Onboard.of(
+        {name: value for name, value in (word.split(":=", 1) for word in arguments.launch_arguments) if value}
+    )
     logger.info("listening for about 10 s; nothing is armed or commanded")
     findings, lines = preflight(onboard), []
     width = max(len(finding.name) for finding in findings)
@@ -24,5 +26,8 @@ def run(arguments: Namespace) -> Result:
         lines.append(f"{name:{width}}  {'CHANGE' if remedy else 'ok' if checked else 'unknown':7}  {detail}")
         lines += [f"{'':{width + 11}}to do: {remedy}"] * bool(remedy)
     ready = not any(finding.remedy for finding in findings)
-    checks = {name: {"ok": not remedy if checked else None, "detail": detail, "remedy": remedy} for name, detail, remedy, checked in findings}
+    checks = {
+        name: {"ok": not remedy if checked else None, "detail": detail, "remedy": remedy}
+        for name, detail, remedy, checked in findings
+    }
     return Result({"ok": ready, "checks": checks}, "\n".join(lines), status=0 if ready else 1)
