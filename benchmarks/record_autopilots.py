@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from liqnav.jobs.workers import Workers
-from liqnav.sitl.faults import GPS_LOSS, Rehearsal
+from liqnav.sitl.faults import GPS_LOSS, FlightRehearsal
 from liqnav_policy.autopilots.autopilot import READ
 from liqnav_policy.settings import guard_settings
 from liqnav_sim.settings import sim_settings
@@ -50,7 +50,7 @@ def recording(autopilot: str, fault: str) -> list[Packet]:
 
 
 def main(autopilot: str, program: str) -> None:
-    rehearsal, stored = Rehearsal(sim_settings(autopilot=autopilot, sitl=program), guard_settings()), {}
+    rehearsal, stored = FlightRehearsal(sim_settings(autopilot=autopilot, sitl=program), guard_settings()), {}
     for index, outcome in Workers().run(rehearsal.fly, FAULTS, fork=True):
         print(f"{FAULTS[index]}: {outcome.text}", flush=True)
         at, kinds = outcome.figures["at"], {*READ, COMMAND_ACK, COMMAND_LONG, SETPOINT}

@@ -39,7 +39,7 @@ def flight(room_file):
 
 def test_a_program_has_only_a_loopback_of_its_own_where_no_port_is_busy(udp):
     program = Program(Path(sys.executable), "Python")
-    ours = program.socket()
+    ours = program.open()
     program.start(["-c", ECHO.format(port=udp.getsockname()[1], ours=ours.getsockname()[1])])
     assert program.receive(ours)[0] == b"lo"
     program.close()
@@ -105,9 +105,9 @@ def test_no_process_or_file_outlives_an_interrupted_flight(workspace, flight, un
 
 def test_the_simulators_own_socket_says_when_its_port_is_busy():
     program = Program(Path(sys.executable), "Python")
-    program.socket(socket.SOCK_DGRAM, 9001)
+    program.open(socket.SOCK_DGRAM, 9001)
     with pytest.raises(InputError, match="port 9001, which the autopilot needs, is busy"):
-        program.socket(socket.SOCK_DGRAM, 9001)
+        program.open(socket.SOCK_DGRAM, 9001)
     program.close()
 
 

@@ -50,7 +50,7 @@ class Companion:
         guard.note_permit(driver.permit)
         return motion
 
-    def engage(self, fly: Callable[[], None]) -> None:
+    def engage(self, fly: Callable[[], object]) -> None:
         """As the manual has it: engage, and then select the computer's mode. `fly` lets a moment pass."""
         guard, deadline, problem = self.guard, self.vehicle.time + ENGAGING, ""
         while not (guard.state.flying and self.driver.state.obeying):
@@ -77,7 +77,7 @@ def as_state(motion: Motion) -> VehicleState:
 @contextlib.contextmanager
 def engaged(world: World, guard: Guard) -> Iterator[Callable[[], float]]:
     """Takes off, and hands the vehicle to the guard. Yields the flight loop's `companion`."""
-    vehicle, estimate = world.vehicle, world.state
+    vehicle, estimate, commanded_at = world.vehicle, world.state, -math.inf
     assert isinstance(vehicle, MavlinkVehicle)
 
     def exchange() -> float:
@@ -88,14 +88,14 @@ def engaged(world: World, guard: Guard) -> Iterator[Callable[[], float]]:
         return vehicle.time
 
     def hover() -> None:
+        nonlocal commanded_at
         for _ in range(round(STEP * TICK_RATE)):
-            if vehicle.time - commanded_at[0] >= 1 / world.rate:  # the guard learns the rate from these
-                commanded_at[0] = vehicle.time
+            if vehicle.time - commanded_at >= 1 / world.rate:  # the guard learns the rate from these
+                commanded_at = vehicle.time
                 guard.accept(HOVER, vehicle.time)
             guard.output(exchange())
             vehicle.fly(1 / TICK_RATE)
 
-    commanded_at = [-math.inf]
     with contextlib.closing(vehicle), contextlib.closing(vehicle.serve()) as wire:
         vehicle.take_off(world.ground_below())
         companion = Companion(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,8 @@ OVERSPEED = 1.3  # of the limit, for an autopilot's overshoot
 LEAST_SPEED = 0.1  # m/s, without which a fault would prove nothing
 
 
-class Fault(NamedTuple):
+@dataclass(frozen=True)
+class Fault:
     """It strikes in level flight at the speed limit, and lasts so many seconds.
 
     The vehicle may then fly on for the guard's `stopping_time`, and the seconds in which the fault can be `noticed`.
@@ -162,7 +164,7 @@ TRIALS: dict[str, Callable[[Aircraft], Outcome]] = {
 }
 
 
-class Rehearsal(NamedTuple):
+class FlightRehearsal(NamedTuple):
     """All that a worker needs to fly any trial."""
 
     sim: SimSettings

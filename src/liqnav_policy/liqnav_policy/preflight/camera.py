@@ -25,7 +25,8 @@ class CameraCheck:
         self.kind, self.arrivals = kind, list[Arrival]()
         self._name, self._topic, self._fov = "camera" if kind == IMAGE else kind, topic, settings.fov
         self._rectifier, self._watch = Rectifier(wanted, settings.fov), CameraWatch(settings.needs_colour)
-        self._picture, self._format, self._fault = None, "", ""
+        self._picture: Any = None
+        self._format = self._fault = ""
 
     def see(self, message: Any, arrival: Arrival) -> None:
         self.arrivals.append(arrival)

@@ -87,7 +87,7 @@ class ArduPilot(MavlinkAutopilot):
 
     def _start(self, parameters: Mapping[str, float]) -> None:
         program, self._outputs = self.program, frame_of(self.airframe)[1]
-        self._socket, self._count = program.socket(), -1
+        self._socket, self._count = program.open(), -1
         (program.folder / "liqnav.parm").write_text(
             "".join(f"{key} {value:.9g}\n" for key, value in parameters.items())
         )

@@ -62,9 +62,9 @@ class Betaflight:
     def __init__(self, path: Path, commands: Iterable[str]) -> None:
         self.program = program = Program(path, EXPECTED)
         self._clock, self._motor_port, self._sender = (
-            program.socket(),
-            program.socket(port=MOTOR_PORT),
-            program.socket(),
+            program.open(),
+            program.open(port=MOTOR_PORT),
+            program.open(),
         )
         self._motor_port.setblocking(False)
         self.motors, self._yaw_sign = [0.0] * 16, 1
@@ -101,7 +101,7 @@ class Betaflight:
 
     def open_uart(self, port: int) -> socket.socket | None:
         """None if it does not use that one."""
-        uart = self.program.socket(socket.SOCK_STREAM)
+        uart = self.program.open(socket.SOCK_STREAM)
         if uart.connect_ex((LOOPBACK, port)):
             return None
         uart.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -22,7 +22,8 @@ class Body:
 
     def __init__(self, airframe: Airframe, gap: Gap, rate: int) -> None:
         self._gap, self._rate, plant = gap, rate, gap.applied_to(airframe)
-        self._motor, self.multirotor = plant.motor, Multirotor(plant, rate, gap.gains_for(airframe))
+        self._curve = [term / sum(plant.motor.speed_curve) for term in plant.motor.speed_curve]
+        self.multirotor = Multirotor(plant, rate, gap.gains_for(airframe))
         self._deviations = [*np.radians(np.maximum(plant.gyro_noise_deg, GYRO_NOISE)), *[ACCELEROMETER_NOISE] * 3]
         self.reset((0.0, 0.0, 0.0), 0.0, np.random.default_rng(0))
 
@@ -49,7 +50,8 @@ class Body:
     def step(self, commands: Sequence[float]) -> None:
         """Each motor's command is in [0, 1]."""
         before = self.state
-        speeds = [self._motor.speed_share(command) if command > 0 else 0.0 for command in commands]  # type: ignore
+        idle, linear, square = self._curve  # in plain floats, for speed; a motor that is off stands still
+        speeds = [idle + u * (linear + square * u) if u > 0 else 0.0 for u in commands]
         self.multirotor.step(self._delay(np.array(speeds)).tolist() if self._gap.delay else speeds)
         if self.is_on_the_ground:
             self._settle(before, self.multirotor.rotor_speeds)

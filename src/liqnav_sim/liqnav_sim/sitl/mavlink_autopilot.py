@@ -24,7 +24,7 @@ class Line:
     """UDP that the autopilot calls, and that never waits."""
 
     def __init__(self, program: Program) -> None:
-        self._socket, self._caller = program.socket(), None
+        self._socket, self._caller = program.open(), None
         self._socket.setblocking(False)
         self.port: int = self._socket.getsockname()[1]
 

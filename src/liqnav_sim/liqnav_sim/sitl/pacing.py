@@ -16,6 +16,9 @@ class Rehearsal(Pacer):
     """
 
     poll_interval = RealTime.poll_interval
+    _wall_origin: float
+    _epoch_ns: int
+    _ticks: int  # since the take-off
 
     @property
     def vehicle(self) -> MavlinkVehicle:

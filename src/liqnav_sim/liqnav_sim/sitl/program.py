@@ -55,8 +55,8 @@ class Program:
         if problem := self._reply().get("error"):
             raise InputError(NO_NAMESPACE.format(problem))
 
-    def socket(self, kind: socket.SocketKind = socket.SOCK_DGRAM, port: int = 0) -> socket.socket:
-        """Bound to the program's loopback."""
+    def open(self, kind: socket.SocketKind = socket.SOCK_DGRAM, port: int = 0) -> socket.socket:
+        """A socket that is bound to the program's loopback."""
         self._keeper.send(json.dumps({"socket": kind}).encode())
         made = self.keep(socket.socket(fileno=socket.recv_fds(self._keeper, 16, 1)[1][0]))
         os.set_inheritable(made.fileno(), False)
@@ -66,7 +66,7 @@ class Program:
             raise InputError(f"port {port}, which the autopilot needs, is busy: {error.strerror}") from error
         return made
 
-    def keep(self, opened: "socket.socket") -> "socket.socket":
+    def keep(self, opened: socket.socket) -> socket.socket:
         """It is closed with the program."""
         return self._opened.enter_context(opened)
 
@@ -80,18 +80,18 @@ class Program:
             raise InputError(f"sitl: {self.path}: {problem}; it must be {self._expected}")
         self._status = None
 
-    def is_readable(self, source: "socket.socket", seconds: float) -> bool:
+    def is_readable(self, source: socket.socket, seconds: float) -> bool:
         """Waits up to so long. Raises if the program has ended."""
         ready = select.select([source, self._keeper], [], [], seconds)[0]
         if source not in ready and self.has_ended:
             raise self.failure(f"ended with status {self._status}")
         return source in ready
 
-    def await_readable(self, source: "socket.socket") -> None:
+    def await_readable(self, source: socket.socket) -> None:
         if not self.is_readable(source, PATIENCE):
             raise self.silent()
 
-    def receive(self, source: "socket.socket") -> tuple[bytes, Any]:
+    def receive(self, source: socket.socket) -> tuple[bytes, Any]:
         self.await_readable(source)
         return source.recvfrom(keeper.MESSAGE_BYTES)
 

@@ -77,7 +77,7 @@ class Px4(MavlinkAutopilot):
             "".join(f"mavlink start -u {port} -r 90000 -m {mode} -o {line.port}\n" for port, mode, line in links)
         )
         instance = 1000 + secrets.randbelow(20_000)  # it names a lock and a socket in /tmp, which others share
-        listener = program.socket(socket.SOCK_STREAM, SIMULATOR_PORT + instance)
+        listener = program.open(socket.SOCK_STREAM, SIMULATOR_PORT + instance)
         listener.listen()
         ignored = dict.fromkeys(("PX4_SIM_MODEL", "PX4_SIMULATOR", "PX4_SIM_HOSTNAME", "PX4_SIM_HOST_ADDR"), "")
         program.start(

@@ -14,7 +14,7 @@ from liqnav_sim.sitl.safety_pilot import SafetyPilot
 BEAT, ASKING_BEATS = 0.1, 5  # s between setpoints, and how many of them between requests
 STAGE_SECONDS, WALL_SECONDS = 60.0, 45.0  # the most that a stage may take in simulated time, and all on the machine's
 AGREEMENT = 0.3  # m between the estimate and the truth, before arming
-NEAR, SLOW, FACING = 0.08, 0.08, 0.05  # m, m/s and rad, for a hover at the start
+NEAR, SLOW, FACING = 0.08, 0.08, 0.1  # m, m/s and rad, for a hover at the start
 LEAST_CLIMB = 0.3  # m
 PARAMETER_SECONDS = 5.0
 
@@ -29,7 +29,7 @@ class TakeOff:
     def check(self, parameters: Collection[str], source: str) -> None:
         """Both programs pass over a name that they do not know."""
         pilot = self._pilot
-        self._until("sent no heartbeat", lambda: pilot.heartbeat, lambda: None)
+        self._until("sent no heartbeat", lambda: pilot.heartbeat)
         if mavutil.mode_mapping_bynumber(pilot.heartbeat.type) != mavutil.mode_mapping_acm:
             raise pilot.autopilot.program.failure("is not a multicopter's")
         self._until("found no position that agrees with the true one", self._agrees, pilot.set_up)
@@ -52,7 +52,7 @@ class TakeOff:
 
         def is_there() -> bool:
             assert pilot.estimate
-            is_still = math.hypot(*body.state.velocity) < SLOW and abs(wrap_angle(body.state.yaw - yaw)) < 2 * FACING
+            is_still = math.hypot(*body.state.velocity) < SLOW and abs(wrap_angle(body.state.yaw - yaw)) < FACING
             return math.dist(pilot.estimate, start) < NEAR and is_still
 
         ground = body.state.position
@@ -63,13 +63,12 @@ class TakeOff:
             "did not take off",
             lambda: body.state.position[2] > ground[2] + LEAST_CLIMB / 2,
             lambda: pilot.autopilot.begin_take_off(climb),
-            lambda: pilot.autopilot.takes_off_by_setpoint and pilot.fly_to(top, yaw),
+            lambda: pilot.fly_to(top, yaw) if pilot.autopilot.takes_off_by_setpoint else None,
         )
         self._until(
             "did not settle at the start; check the airframe's gains",
             lambda: is_there() and pilot.is_in_the_air,
-            lambda: None,
-            lambda: pilot.fly_to(start, yaw),
+            stream=lambda: pilot.fly_to(start, yaw),
         )
         self._until("refused the pilot's mode", lambda: pilot.is_in("pilot"), lambda: pilot.select("pilot"))
 
@@ -78,8 +77,13 @@ class TakeOff:
         return bool(estimate and math.dist(estimate, self._body.state.position) < AGREEMENT)
 
     def _until(
-        self, failure: str, done: Callable[[], object], ask: Callable[[], object], stream: Callable[[], object] = bool
+        self,
+        failure: str,
+        done: Callable[[], object],
+        ask: Callable[[], None] = lambda: None,
+        stream: Callable[[], None] = lambda: None,
     ) -> None:
+        """`stream` is called on every beat, and `ask` now and then."""
         for beat in range(round(STAGE_SECONDS / BEAT)):
             if done():
                 return

@@ -60,7 +60,7 @@ def _flight_trials(arguments: Namespace, sim: SimSettings) -> tuple[list[str], C
             limits, {"keep_clear": max(limits.keep_clear or 0, load_airframe(sim.airframe).radius + AIRFRAME_MARGIN)}
         )
     limits = override(limits, {"engaged": False, "simulated": False, "lockstep": False})
-    return list(faults.TRIALS), faults.Rehearsal(sim, limits).fly
+    return list(faults.TRIALS), faults.FlightRehearsal(sim, limits).fly
 
 
 def _rate_trials(arguments: Namespace, sim: SimSettings) -> tuple[list[str], Callable[[str], Outcome]]:
