@@ -132,3 +132,9 @@ def test_a_line_that_is_no_parameter_is_named(tmp_path, line):
     (file := tmp_path / "file").write_text(f"B 1\n{line}\n")
     with pytest.raises(InputError, match="line 2"):
         read_parameters(str(file))
+
+
+def test_a_parameter_file_with_nothing_in_it_is_refused(tmp_path):
+    (file := tmp_path / "file").write_text("# not saved yet\n")
+    with pytest.raises(InputError, match="holds no parameters"):
+        read_parameters(str(file))

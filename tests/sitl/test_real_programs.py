@@ -32,8 +32,8 @@ def test_fly_goes_through_the_nodes_and_logs_the_autopilots_own_estimate(
 ):
     done = liqnav("fly", *ROUTE, "--scene", room_file, "--video-size", 128, 64, "-o", tmp_path, *built(autopilot))
     assert done.stdout.startswith("passed"), done.stderr
-    series = np.loadtxt(tmp_path / "flight.csv", delimiter=",", skiprows=1)
-    assert 0 < np.abs(series[:, 1:4] - series[:, -4:-1]).max() < 0.2
+    series = np.genfromtxt(tmp_path / "flight.csv", delimiter=",", names=True)
+    assert 0 < max(np.abs(series[axis] - series[f"odom_{axis}"]).max() for axis in "xyz") < 0.2
 
 
 @both_autopilots

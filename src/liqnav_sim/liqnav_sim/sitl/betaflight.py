@@ -113,7 +113,9 @@ class Betaflight:
             self.step()
         self._ask(b"#", rb"# $")
         found = re.search(r"Arming disable flags:(.*)", self._ask(b"status\n", rb"\n# $").decode(errors="replace"))
-        return " ".join(word for word in (found[1].split() if found else ()) if word != "CLI") or "it gave no reason"
+        caused_by_asking = "CLI", "RXLOSS"
+        flags = [word for word in (found[1].split() if found else ()) if word not in caused_by_asking]
+        return " ".join(flags) or "it gave no reason"
 
     def _start(self) -> None:
         self.program.start([], {"LD_PRELOAD": "./clock.so", "LIQNAV_CLOCK_PORT": str(self._clock.getsockname()[1])})

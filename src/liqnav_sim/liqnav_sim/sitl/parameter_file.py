@@ -25,7 +25,9 @@ def read_lines(name: str) -> dict[int, str]:
         raise InputError(f"{name}: it is not UTF-8 text; save it as that") from error
     if "\0" in "".join(lines):
         raise InputError(f"{name}: it is not UTF-8 text; save it as that")
-    return {number: text for number, line in enumerate(lines, 1) if (text := line.partition("#")[0].strip())}
+    if found := {number: text for number, line in enumerate(lines, 1) if (text := line.partition("#")[0].strip())}:
+        return found
+    raise InputError(f"{name}: it holds no parameters")
 
 
 def read_parameters(name: str) -> dict[str, float]:
