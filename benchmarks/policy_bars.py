@@ -1,6 +1,6 @@
 """Scores a policy on each of its bars, and prints a row for each as it finishes.
 
-python benchmarks/policy_bars.py DATA [--policy FILE] [--only WORD] [--share 0.5]
+python benchmarks/policy_bars.py DATA [--policy FILE] [--only WORD] [--share 0.5] [--lod]
 """
 
 import argparse
@@ -62,12 +62,13 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=[""], help="the rows whose names hold one of these")
     parser.add_argument("--share", type=float, default=1.0, help="of each row's runs")
     parser.add_argument("--workers", type=int)
+    parser.add_argument("--lod", action="store_true")
     arguments = parser.parse_args()
     policy = Policy(arguments.policy)
     for name, (sim, runs) in cases(arguments.data).items():
         if not any(word in name for word in arguments.only):
             continue
-        runs, sim = max(1, round(runs * arguments.share)), sim.model_copy(update={"threads": 1})
+        runs, sim = max(1, round(runs * arguments.share)), sim.model_copy(update={"threads": 1, "lod": arguments.lod})
         if name.startswith("still"):
             print(f"{name}: {held_still(sim, policy, runs)}", flush=True)
             continue

@@ -25,6 +25,7 @@ simulator:
     rate: ""                    # frames a second; empty is 3 for balls, else 10
     irregular: false            # draw each frame's interval from the paper's distribution instead
     renderer: auto              # auto, cpu, cuda or pybullet: auto takes cuda if it works; pybullet draws only objects and a floor
+    lod: false                  # level of detail: quicker, anti-aliased pictures that are not exact
     threads: 0                  # for rendering; 0 takes one for each core, up to four
     airframe: crazyflie         # crazyflie, heavy, racer or an airframe file
     lag: 0.0                    # s that its speed takes to follow a command; 0 keeps the airframe's

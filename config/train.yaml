@@ -3,6 +3,7 @@
 seed: 0                     # of everything that is drawn
 scenes: ["hall:1", "hall:2", "hall:3", "hall:4", "hall:5", "hall:6", "outdoor:1", "outdoor:2", "outdoor:3"]  # in which views are rendered
 views_per_scene: 200        # each with and without a target
+lod: false                  # render those with level of detail
 perception_steps: 5500      # of the encoder
 perception_batch: 48        # frames in each
 dagger_rounds: 4            # the expert flies the first, and the learner the rest

@@ -12,9 +12,10 @@ from liqnav.evaluation.runs import evaluate
 from liqnav_adapt.environment import RateEnv, VectorRateEnv
 from liqnav_adapt.plant import RatePlant
 from liqnav_core.errors import InputError
-from liqnav_sim.environment import ENVIRONMENT_ID, MAX_DEPTH, FlightEnv, VectorFlightEnv
+from liqnav_sim.environment import ENVIRONMENT_ID, MAX_DEPTH, FlightEnv
 from liqnav_sim.render.packing import PackedSplats
 from liqnav_sim.settings import sim_settings
+from liqnav_sim.vector_environment import VectorFlightEnv
 from liqnav_sim.vehicle.airframe import load_airframe
 from liqnav_sim.world import World
 

@@ -17,7 +17,7 @@ from liqnav_policy.interface import Action
 from liqnav_policy.policy_file import Policy
 from liqnav_sim.scenes.scene import Scene
 from liqnav_sim.settings import sim_settings
-from liqnav_sim.tasks.balls.expert import expert_commands
+from liqnav_sim.tasks.balls.expert import expert_command
 from liqnav_sim.tasks.balls.judge import Judge
 from liqnav_sim.tasks.balls.starts import draw_start
 from liqnav_sim.tasks.episodes import Episode, EpisodeState
@@ -61,7 +61,8 @@ def test_a_rate_that_does_not_divide_the_tick_rate_does_not_drift():
 
 def test_the_expert_is_the_same_in_a_mirror():
     offsets = np.random.default_rng(0).uniform((0.2, -1, -0.5), (2, 1, 0.5), (2000, 3))
-    np.testing.assert_allclose(expert_commands(offsets, 1) * (1, -1, 1, -1), expert_commands(offsets * (1, -1, 1), -1))
+    left, right = ([expert_command(offset * (1, turn, 1), turn) for offset in offsets] for turn in (1, -1))
+    np.testing.assert_allclose(np.multiply(left, (1, -1, 1, -1)), right)
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
 """The simulator as Gymnasium environments: one step is one camera frame."""
 
-from collections.abc import Mapping
+import copy
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AsyncVectorEnv
 from numpy.typing import ArrayLike
 
 from liqnav_core.errors import InputError
@@ -17,13 +17,13 @@ from liqnav_sim.scenes.scene import Scene
 from liqnav_sim.settings import Point, SimSettings, sim_settings
 from liqnav_sim.tasks.episodes import EpisodeState
 from liqnav_sim.tasks.task import Start
+from liqnav_sim.vehicle.interface import make_vehicle
 from liqnav_sim.world import World
 
 ENVIRONMENT_ID = "liqnav/Flight-v0"
 MAX_DT = 2.0  # s, at the slowest frame rate
 MAX_DEPTH = 100.0  # m; the sky reads as this
 LARGEST = 1e6  # of any other number; Gymnasium's checker warns of infinite bounds
-MAX_WORKERS = 256
 
 
 class _Options(Settings):
@@ -67,14 +67,16 @@ class FlightEnv(gymnasium.Env[Any, Any]):
         loaded = scene if isinstance(scene, Scene) else None
         own = changes.pop("task") if isinstance(changes.get("task"), type) else None
         changes |= {} if loaded else {"scene": scene}
-        self.world = world = World(override(settings or sim_settings(task="pair"), changes), loaded, own)
+        settings = override(settings or sim_settings(task="pair"), changes)
+        self.world = world = World(settings, loaded, own, make_vehicle(settings, compiled=True))
+        self._settings, self._task = settings, own
         self.render_mode, self.metadata = render_mode, self.metadata | {"render_fps": world.rate}
-        self._inputs = self._chosen({IMAGE: image, DEPTH: depth, IMU: imu, VELOCITY: velocity, ODOMETRY: odometry})
-        self.observation_space = spaces.Dict({n: _space(n, v) for n, v in world.observation(self._inputs).items()})
+        self.inputs = self._chosen({IMAGE: image, DEPTH: depth, IMU: imu, VELOCITY: velocity, ODOMETRY: odometry})
+        self.observation_space = spaces.Dict({n: _space(n, v) for n, v in world.observation(self.inputs).items()})
         self.action_space = spaces.Box(-1, 1, (4,))
         self._is_dense = reward == "dense"
         self._run: int | None = None
-        self._first_seed = None if changes.get("seed") is None else world.settings.seed
+        self.first_seed = None if changes.get("seed") is None else world.settings.seed
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -83,27 +85,41 @@ class FlightEnv(gymnasium.Env[Any, Any]):
 
         `options` may fix the `position`, the `yaw` in radians, and the `goal`.
         """
-        start = _start(options)
-        seed = self._first_seed if seed is None and self._run is None else seed
-        super().reset(seed=seed)
-        run, self._run = self.world.settings.run if seed is not None or self._run is None else self._run + 1, None
-        self.world.reset(self.np_random_seed if self.np_random_seed >= 0 else self._drawn_seed(), run, start)
-        self._run = run
-        return self._bounded(self.world.observation(self._inputs)), self._info(self.world.episodes.metrics(0))
+        self.begin(seed, options)
+        return self.observed(self.world.observation(self.inputs)), self.info()
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """`action` is forward, left and up in m/s, and the yaw rate in rad/s. It is held until the next frame."""
-        episode, values = self.world.episode, np.asarray(action, float)
+        if (values := np.asarray(action, float)).shape != (4,) or not np.isfinite(values).all():
+            raise InputError(f"an action is four finite numbers, not {action!r}")
+        result = self.fly(values.clip(-1, 1).tolist())
+        return self.observed(self.world.observation(self.inputs)), *result, self.info()
+
+    def another(self) -> "FlightEnv":
+        """Like this one before its first reset, and sharing its scene and renderer."""
+        other, world, vehicle = copy.copy(self), self.world, make_vehicle(self._settings, compiled=True)
+        other.world = World(self._settings, world.scene, self._task, vehicle, world.renderer)
+        return other
+
+    def begin(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """`reset`, without observing."""
+        start = start_of(options) if options else None
+        seed = self.first_seed if seed is None and self._run is None else seed
+        super().reset(seed=seed)
+        run, self._run = self.world.settings.run if seed is not None or self._run is None else self._run + 1, None
+        self.world.reset(self.np_random_seed if self.np_random_seed >= 0 else self._drawn_seed(), run, start)
+        self._run, self._metrics = run, self.world.episodes.metrics(0)
+
+    def fly(self, action: Sequence[float]) -> tuple[float, bool, bool]:
+        """`step`, without observing: the reward, and whether it terminated or was truncated."""
+        episode = self.world.episode
         if self._run is None or not episode.flying:
             raise gymnasium.error.ResetNeeded("no episode is under way; call reset()")
-        if values.shape != (4,) or not np.isfinite(values).all():
-            raise InputError(f"an action is four finite numbers, not {action!r}")
         passed = episode.passed
-        step = self.world.advance(Command(*values.clip(-1, 1).tolist()), self._inputs)
-        truncated = episode.out_of_time or episode.state is EpisodeState.OUT_OF_ROOM
+        step = self.world.advance(Command(*action))
+        truncated, self._metrics = episode.out_of_time or episode.state is EpisodeState.OUT_OF_ROOM, step.metrics
         reward = step.reward if self._is_dense else float(0 if episode.out_of_time else episode.passed - passed)
-        terminated = not (episode.flying or truncated)
-        return self._bounded(step.observation), reward, terminated, truncated, self._info(step.metrics)
+        return reward, not (episode.flying or truncated), truncated
 
     def render(self) -> Any:
         return self.world.observe().rgb if self.render_mode else None
@@ -123,7 +139,7 @@ class FlightEnv(gymnasium.Env[Any, Any]):
         """For a generator that was assigned, whose seed is unknown."""
         return int(self.np_random.integers(2**32))
 
-    def _bounded(self, observation: Observation) -> Observation:
+    def observed(self, observation: Observation) -> Observation:
         """Learners cannot take NaN, so depth with no reading, or too near, is 0, as from a RealSense."""
         for name, value in observation.items():
             if value.dtype.kind == "f":
@@ -131,13 +147,13 @@ class FlightEnv(gymnasium.Env[Any, Any]):
                 observation[name] = np.asarray(np.fmin(np.fmax(value, low), high), np.float32)
         return observation
 
-    def _info(self, metrics: Mapping[str, float]) -> dict[str, Any]:
+    def info(self) -> dict[str, Any]:
         world, state = self.world, self.world.state
         info = {name: np.array(getattr(state, name)) for name in ("position", "quaternion", "velocity", "rates")}
         expert, episode = world.episodes.expert(states := world.states), world.episode
         return {
             **info,
-            **metrics,
+            **self._metrics,
             **({} if expert is None else {"expert": expert[0].astype(np.float32)}),
             "yaw": state.yaw,
             "time": world.time,
@@ -147,7 +163,7 @@ class FlightEnv(gymnasium.Env[Any, Any]):
         }
 
 
-def _start(options: Mapping[str, Any] | None) -> Start:
+def start_of(options: Mapping[str, Any] | None) -> Start:
     refuse_reset_options(options, _Options.model_fields)
     return Start(**validate(_Options, options or {}, "reset").model_dump())
 
@@ -161,26 +177,6 @@ def _space(name: str, example: Any) -> spaces.Box:
     return spaces.Box(low, high, example.shape, example.dtype)
 
 
-class VectorFlightEnv(AsyncVectorEnv):
-    """A process for each environment. They are forked once the scene is packed, so they all read one copy of it."""
-
-    def __init__(self, num_envs: int, scene: Any = None, settings: SimSettings | None = None, **options: Any) -> None:
-        if not 1 <= num_envs <= MAX_WORKERS:
-            raise InputError(f"num_envs must be 1 to {MAX_WORKERS}, not {num_envs}")
-        renderer = options.pop("renderer", settings.renderer if settings else "auto")
-        if renderer == "cuda":
-            raise InputError("CUDA does not survive a fork; use renderer='cpu', or a SyncVectorEnv of FlightEnv")
-        options = {"threads": 1, "renderer": "cpu" if renderer == "auto" else renderer} | options
-        self._model = environment = FlightEnv(scene, settings, **options)
-        self._first_seed = environment._first_seed
-        super().__init__([lambda: environment] * num_envs, context="fork")
-
-    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        # An error in a worker would end it.
-        if own := {key: value for key, value in (options or {}).items() if key != "reset_mask"}:
-            self._model.world.reset(0, 0, _start(own))
-        seed, self._first_seed = self._first_seed if seed is None else seed, None
-        return super().reset(seed=seed, options=options)
-
-
-gymnasium.register(ENVIRONMENT_ID, f"{__name__}:FlightEnv", vector_entry_point=f"{__name__}:VectorFlightEnv")
+gymnasium.register(
+    ENVIRONMENT_ID, f"{__name__}:FlightEnv", vector_entry_point="liqnav_sim.vector_environment:VectorFlightEnv"
+)

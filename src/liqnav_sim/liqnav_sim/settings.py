@@ -79,6 +79,7 @@ class SimSettings(Disturbances):
     rate: Annotated[FrameRate | None, OrEmpty] = setting(None, "frames a second; empty is 3 for balls, else 10", "HZ")
     irregular: bool = setting(False, "draw each frame's interval from the paper's distribution instead")
     renderer: RendererName = setting("auto", "auto takes cuda if it works; pybullet draws only objects and a floor")
+    lod: bool = setting(False, "level of detail: quicker, anti-aliased pictures that are not exact")
     threads: int = setting(0, "for rendering; 0 takes one for each core, up to four", "N", ge=0, le=MAX_THREADS)
 
     airframe: Text = setting("crazyflie", "crazyflie, heavy, racer or an airframe file")

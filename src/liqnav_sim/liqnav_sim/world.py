@@ -1,9 +1,10 @@
 """The simulated world: a scene, a vehicle, a rig and a task. It knows no kind of any of them."""
 
 import functools
+import itertools
 import math
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,12 @@ from liqnav_core.errors import InputError
 from liqnav_core.geometry import HOVER, Command, Floats, Pose, Vector3
 from liqnav_core.observation import COLOUR, DEPTH, DT, GOAL, IMAGE, Observation
 from liqnav_core.settings import override
+from liqnav_sim.contact import Contact
 from liqnav_sim.disturbances import Wind, surviving_frames
-from liqnav_sim.render.cpu import SplatObject
+from liqnav_sim.render.batches import Exposure, draw_all
+from liqnav_sim.render.cpu import SplatObject, View
 from liqnav_sim.render.frame import Frame
-from liqnav_sim.render.interface import make_renderer
+from liqnav_sim.render.interface import Renderer, make_renderer
 from liqnav_sim.render.packing import PackedSplats
 from liqnav_sim.scenes.free_space import NoRoomError
 from liqnav_sim.scenes.objects import Distractor
@@ -32,8 +35,10 @@ from liqnav_sim.tasks.loading import task_kind
 from liqnav_sim.tasks.states import States
 from liqnav_sim.tasks.task import Prop, Setup, Start, Task
 from liqnav_sim.timing import TICK_RATE, TICKS_PER_SAMPLE, irregular_frame_ticks, steady_frame_ticks
+from liqnav_sim.vehicle.compiled_vehicle import CompiledVehicle
 from liqnav_sim.vehicle.interface import Vehicle, make_vehicle
 from liqnav_sim.vehicle.state import CALM, VehicleState
+from liqnav_sim.vehicle.track import Track
 
 MODELS_KEPT = 256  # of distractors and props, packed for the renderer
 STANDING_ROOM = 0.01  # m
@@ -65,6 +70,7 @@ class World:
         scene: One that is already loaded, in place of the settings'.
         task: A subclass of `Task`, in place of the settings'.
         vehicle: Anything that follows the `Vehicle` protocol, in place of the settings'.
+        renderer: Another world's, of the same scene.
     """
 
     def __init__(
@@ -73,16 +79,18 @@ class World:
         scene: Scene | None = None,
         task: type[Task] | None = None,
         vehicle: Vehicle | None = None,
+        renderer: Renderer | None = None,
     ) -> None:
         kind, self.rig = task_kind(settings, task), Rig(load_rig(settings), settings)
         self.vehicle = vehicle or make_vehicle(settings)
         self.scene = scene or load_scene(settings.scene, settings.up)
-        self.episodes = Episodes(kind, Setup(settings, 1, self.scene, self.vehicle.airframe.radius, self._sees))
+        setup = Setup(settings, 1, self.scene, self.vehicle.airframe.radius, self._sees, self._sees_along)
+        self.episodes = Episodes(kind, setup)
         self.task = self.episodes.task
         self.settings = override(settings, {"rate": settings.rate or self.task.rate}, self.episodes.name)
         self.rate = self.settings.rate or self.task.rate
         self.reset(settings.seed, settings.run)
-        self.renderer = make_renderer(self.scene, settings.renderer, settings.threads or None)
+        self.renderer = renderer or make_renderer(self.scene, settings.renderer, settings.threads or None, settings.lod)
         self._packed = functools.lru_cache(MODELS_KEPT)(PackedSplats)
 
     def reset(self, seed: int, run: int = 0, start: Start | None = None) -> None:
@@ -97,15 +105,13 @@ class World:
             self.walkers = self._walkers(stream(WALKERS), pose) if settings.movers else []
         except NoRoomError as error:
             raise InputError(f"{self.scene.name}: {error}") from error
-        solid = [item for item in (*self.scene.distractors, *self.walkers) if item.solid]
-        self._traffic = Traffic(solid, self.vehicle.airframe.radius)
-        self._touches = self._touches_anything if solid else self._touches_scene
+        moving = [*self.scene.distractors, *self.walkers]
+        self._contact = Contact(self.scene.solids, moving, self.vehicle.airframe.radius)
         wind = Wind(settings.wind, stream(4))
         self._gusts, self._wind = wind if settings.wind else None, CALM
         self.vehicle.reset(pose.position.tolist(), pose.yaw, stream(2), tuple(wind.steady.tolist()))
         self.seed, self.run, self.tick, self.crashed, self.state = seed, run, 0, False, self.vehicle.state
         self.rig.reset(self.state, 0, (seed, run))
-        self._clear_centre, self._clear_radius = self.state.position, 0.0
         ticks = irregular_frame_ticks(stream(1)) if settings.irregular else steady_frame_ticks(self.rate)
         self._frame_ticks = surviving_frames(ticks, settings.dropped_frames, stream(3))
         self._frame_tick = self._last_frame_tick = next(self._frame_ticks)
@@ -196,7 +202,7 @@ class World:
         self.vehicle.step(self._in_transit.popleft(), self._wind)
         self.state = self.vehicle.state
         if not self.crashed:
-            self.crashed = self._touches()
+            self.crashed = self._contact.touches(self.state.position, self.time)
             self.episodes.judge(self.states)
             if self.crashed:
                 self.halt()
@@ -221,8 +227,11 @@ class World:
             each_tick: Called after every tick, with the command that was flown.
         """
         episode, before = self.episode, self.states
-        state, passed = episode.state, episode.passed
+        state, passed, skips_at = episode.state, episode.passed, self.tick + 1
         while True:
+            if self.tick == skips_at and not (callable(command) or each_tick):
+                wait = 1 if self._skip(command) else TICKS_PER_SAMPLE - 1  # where the task cannot skip, seldom try
+                skips_at = self.tick + wait
             self.step(flown := command() if callable(command) else command)
             if each_tick:
                 each_tick(flown)
@@ -236,7 +245,18 @@ class World:
 
     def observation(self, inputs: Collection[str]) -> Observation:
         """These of the names in `provides`, now. Only the pictures among them are drawn."""
-        found = self.rig.observe(self.view, inputs) if inputs else {}
+        return self.developed(inputs, self._drawn(inputs)) if inputs else {}
+
+    def exposures(self, inputs: Collection[str]) -> list[Exposure]:
+        """What must be drawn for these inputs."""
+        return [
+            Exposure(camera, colour, View(pose, self._objects(time)))
+            for camera, pose, time, colour in self.rig.wanted(inputs)
+        ]
+
+    def developed(self, inputs: Collection[str], frames: Iterator[Frame]) -> Observation:
+        """The `observation`, given the frames of its `exposures`."""
+        found = self.rig.observe(frames, inputs)
         found[DT] = np.array([(self.tick - self._last_frame_tick) / TICK_RATE], np.float32)
         if not found.keys() >= set(inputs):
             estimated = States((self.rig.estimate(),), (self.time,), (self.crashed,))
@@ -247,15 +267,13 @@ class World:
 
     def observe(self) -> Frame:
         """The rig's `rgb` and `depth`. One that it lacks is all black, or all NaN."""
-        found, camera = self.rig.observe(self.view, (IMAGE, DEPTH)), self.rig.main.calibration.camera
+        found, camera = self.rig.observe(self._drawn((IMAGE, DEPTH)), (IMAGE, DEPTH)), self.rig.main.calibration.camera
         size = camera.height, camera.width
         return Frame(found.get(IMAGE, np.zeros((*size, 3), np.uint8)), found.get(DEPTH, np.full(size, np.nan, "f4")))
 
     def view(self, camera: Camera, pose: Pose, time: float = 0.0, extras: Collection[SplatObject] = ()) -> Frame:
         """A perfect picture from anywhere, with everything where it is at that time of the episode."""
-        shown = [SplatObject(self._packed(item.splats), item.pose_at(time)) for item in self.scene.distractors]
-        shown += [SplatObject(self._packed(splats), at) for splats, at in self.props(time)]
-        return self.renderer.render(camera, pose, [*shown, *extras])
+        return self.renderer.render(camera, pose, [*self._objects(time), *extras])
 
     def props(self, time: float) -> list[Prop]:
         """What this episode adds to the scene: the task's props, and the figures that `movers` asks for."""
@@ -279,13 +297,31 @@ class World:
     def _sees(self, state: VehicleState, offset: Vector3) -> bool:
         return self.rig.main.sees(state, offset)
 
-    def _touches_anything(self) -> bool:
-        return self._touches_scene() or self._traffic.touches(self.state.position, self.time)
+    def _sees_along(self, track: Track, offsets: Floats) -> np.ndarray:
+        return self.rig.main.sees_along(track, offsets)
 
-    def _touches_scene(self) -> bool:
-        """Ask the scene again only on leaving the ball that was last found clear."""
-        position = self.state.position
-        if math.dist(position, self._clear_centre) >= self._clear_radius:
-            self._clear_centre = position
-            self._clear_radius = self.scene.solids.room_around(position, self.vehicle.airframe.radius)
-        return self._clear_radius <= 0
+    def _drawn(self, inputs: Collection[str]) -> Iterator[Frame]:
+        return iter(draw_all(self.renderer, self.exposures(inputs)))
+
+    def _objects(self, time: float) -> list[SplatObject]:
+        shown = [SplatObject(self._packed(item.splats), item.pose_at(time)) for item in self.scene.distractors]
+        return shown + [SplatObject(self._packed(splats), at) for splats, at in self.props(time)]
+
+    def _skip(self, command: Command) -> int:
+        """Flies at once through ticks on which `step` would only move the vehicle, and returns how many those were."""
+        if not (isinstance(self.vehicle, CompiledVehicle) and self.episode.flying and math.isfinite(sum(command))):
+            return 0
+        ticks = min(self._frame_tick - 1 - self.tick, -self.tick % TICKS_PER_SAMPLE if self._gusts else TICK_RATE)
+        held = self._in_transit[0] if self._in_transit else command
+        if held != command or self._in_transit.count(held) < len(self._in_transit):
+            ticks = min(ticks, len(list(itertools.takewhile(held.__eq__, self._in_transit))))
+        if ticks < 1:
+            return 0
+        track = self.vehicle.foresee(held, self._wind, ticks)
+        track = track.first(self._contact.clear_ticks(track))
+        if ticks := self.episodes.pass_over(0, track, np.arange(self.tick + 1, self.tick + 1 + len(track)) / TICK_RATE):
+            self.rig.sense_along(track.first(ticks))
+            self.vehicle.go_on(ticks)
+            self.tick, self.state = self.tick + ticks, self.vehicle.state
+            self._in_transit = deque([*self._in_transit, *[command] * ticks][ticks:])
+        return ticks

@@ -1,10 +1,13 @@
 """One row of the report, and timing that is fair to both sides of it."""
 
+import math
 import statistics
 import time
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
+
+import numpy as np
 
 Name = TypeVar("Name", bound=Hashable)
 
@@ -21,7 +24,7 @@ class Figure:
     @property
     def ratio(self) -> float | None:
         """How many times faster than the baseline, or for a rate how many times higher."""
-        if self.baseline is None:
+        if self.baseline is None or self.unit in ("dB", "%"):
             return None
         return self.baseline / self.value if self.unit in ("ms", "s") else self.value / self.baseline
 
@@ -38,6 +41,10 @@ class Figure:
 
     def _quantity(self, value: float) -> str:
         return f"{value:,.0f} {self.unit}" if value >= 100 else f"{value:.3g} {self.unit}"
+
+
+def psnr(picture: np.ndarray, truth: np.ndarray) -> float:
+    return 10 * math.log10(255**2 / max(float(np.mean((picture - truth.astype(float)) ** 2)), 1e-5))
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -3,8 +3,10 @@
 import contextlib
 import functools
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from gymnasium.vector import AsyncVectorEnv, VectorEnv
 
 from liqnav.bench.figure import Figure, in_turns, seconds, timed_in_turns
 from liqnav.bench.subject import Subject
@@ -12,12 +14,13 @@ from liqnav.flight import fly_episode
 from liqnav_core.camera import POLICY_CAMERA
 from liqnav_core.geometry import Pose
 from liqnav_policy.policy_file import Policy
-from liqnav_sim.environment import VectorFlightEnv
+from liqnav_sim.environment import FlightEnv
 from liqnav_sim.settings import sim_settings
+from liqnav_sim.vector_environment import VectorFlightEnv
 from liqnav_sim.world import World
 
 RUNS = 3
-STEPS = 100
+STEPS, VEHICLES, SMALL_CAMERA = 100, 32, "128x72@90"
 
 
 def closed_loop(subject: Subject) -> Iterator[Figure]:
@@ -55,12 +58,33 @@ def closed_loop(subject: Subject) -> Iterator[Figure]:
 
 
 def environments(subject: Subject) -> Iterator[Figure]:
-    def step(environment: VectorFlightEnv) -> None:
-        _, info = environment.reset(seed=[0] * environment.num_envs)
-        for _ in range(STEPS):
-            *_, info = environment.step(np.asarray(info["expert"]))
+    """The expert flies pairs at 3 Hz, seeing 128×72 pictures with depth, on two workers."""
+    settings = sim_settings(task="pair", camera=SMALL_CAMERA, threads=1, renderer="cpu")
 
+    def one_each() -> FlightEnv:
+        environment = FlightEnv(subject.scene, settings, depth=True)
+        environment.world = World(settings, subject.scene, renderer=environment.world.renderer)
+        return environment
+
+    def step(environment: VectorEnv[Any, Any, Any]) -> float:
+        def fly() -> None:
+            _, info = environment.reset(seed=0)
+            for _ in range(STEPS):
+                *_, info = environment.step(np.asarray(info["expert"]))
+
+        return STEPS * environment.num_envs / seconds(fly)
+
+    vectors = {
+        "plain": AsyncVectorEnv([one_each] * 2, context="fork"),
+        "exact": VectorFlightEnv(VEHICLES, subject.scene, settings, workers=2, depth=True),
+        "lod": VectorFlightEnv(VEHICLES, subject.scene, settings, workers=2, depth=True, lod=True),
+    }
     with contextlib.ExitStack() as stack:
-        vectors = {n: stack.enter_context(contextlib.closing(VectorFlightEnv(n, subject.scene))) for n in (1, 2)}
-        times = timed_in_turns(subject.rounds, {n: functools.partial(step, env) for n, env in vectors.items()}, STEPS)
-    yield Figure("environment", "Gymnasium, two workers", 2e3 / times[2], "steps/s", 1e3 / times[1], "one worker")
+        measures = {
+            name: functools.partial(step, stack.enter_context(contextlib.closing(each)))
+            for name, each in vectors.items()
+        }
+        rates = in_turns(subject.rounds, measures)
+    for key, name, label in (("environment", "exact", ""), ("environment_lod", "lod", ", lod")):
+        label = f"Gymnasium, {VEHICLES} vehicles at 128×72 with depth{label}"
+        yield Figure(key, label, rates[name], "steps/s", rates["plain"], "a process and PyBullet for each of two")

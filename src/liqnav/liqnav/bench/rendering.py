@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from liqnav.bench.figure import Figure, in_turns, timed_in_turns, timer
+from liqnav.bench.figure import Figure, in_turns, psnr, timed_in_turns, timer
 from liqnav.bench.subject import Subject
 from liqnav_core.camera import POLICY_CAMERA, Camera
 from liqnav_core.errors import InputError
@@ -25,39 +25,39 @@ COPIES = 9
 FAR = 200.0  # m
 
 
-def _drawing(renderer: CpuRenderer, poses: list[Pose], camera: Camera = POLICY_CAMERA) -> Callable[[], object]:
+def drawing(renderer: CpuRenderer, poses: list[Pose], camera: Camera = POLICY_CAMERA) -> Callable[[], object]:
     return lambda: [renderer.render(camera, pose) for pose in poses]
 
 
-def _textbook(splats: Splats, poses: list[Pose], camera: Camera = POLICY_CAMERA) -> Callable[[], object]:
+def textbook(splats: Splats, poses: list[Pose], camera: Camera = POLICY_CAMERA) -> Callable[[], object]:
     return lambda: [render_textbook(splats, camera, pose) for pose in poses]
 
 
 def one_thread(subject: Subject) -> Iterator[Figure]:
     splats, poses = subject.scene.splats, subject.poses
-    renderers = {name: CpuRenderer(splats, 1, name) for name in instruction_sets()}
+    renderers = {name: CpuRenderer(subject.scene.packed, 1, name) for name in instruction_sets()}
     best, fastest = next(iter(renderers.items()))
     for name, renderer in renderers.items():
         pairs = zip(renderer.render_batch(POLICY_CAMERA, poses), subject.pictures, strict=True)
-        worst = max(float(np.mean((frame.rgb - picture.astype(float)) ** 2)) for frame, picture in pairs)
-        yield Figure(f"psnr_{name}", f"Worst picture, {name}", 10 * math.log10(255**2 / max(worst, 1e-5)), "dB")
+        worst = min(psnr(frame.rgb, picture) for frame, picture in pairs)
+        yield Figure(f"psnr_{name}", f"Worst picture, {name}", worst, "dB")
 
-    measures = {name: timer(_drawing(renderer, poses), len(poses)) for name, renderer in renderers.items()}
-    measures["textbook"] = timer(_textbook(splats, poses), len(poses))
+    measures = {name: timer(drawing(renderer, poses), len(poses)) for name, renderer in renderers.items()}
+    measures["textbook"] = timer(textbook(splats, poses), len(poses))
     if subject.baseline_command:
-        measures["given"] = functools.partial(_given_baseline, subject.baseline_command)
+        measures["given"] = functools.partial(given_baseline, subject.baseline_command)
     times = in_turns(subject.rounds, measures)
     for name in renderers:
         yield Figure(f"frame_{name}", f"Frame, {name}", times[name], "ms", times["textbook"], "textbook")
         if subject.baseline_command:
             yield Figure(f"frame_{name}_given", f"Frame, {name}", times[name], "ms", times["given"], "--baseline")
 
-    large = {"ours": _drawing(fastest, poses, VGA), "textbook": _textbook(splats, poses, VGA)}
+    large = {"ours": drawing(fastest, poses, VGA), "textbook": textbook(splats, poses, VGA)}
     times = in_turns(min(subject.rounds, 3), {name: timer(work, len(poses)) for name, work in large.items()})
     yield Figure("frame_640x480", f"Frame at 640×480, {best}", times["ours"], "ms", times["textbook"], "textbook")
 
 
-def _given_baseline(command: str) -> float:
+def given_baseline(command: str) -> float:
     try:
         printed = subprocess.run(shlex.split(command), stdout=subprocess.PIPE, check=True).stdout
         return float(json.loads(printed)["cpu_ms_per_frame"])
@@ -68,7 +68,7 @@ def _given_baseline(command: str) -> float:
 def two_threads(subject: Subject) -> Iterator[Figure]:
     single, double = (CpuRenderer(subject.scene.splats, threads) for threads in (1, 2))
     poses = 4 * subject.poses
-    draw = _drawing(single, poses)
+    draw = drawing(single, poses)
 
     def draw_as_child() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C is the parent's to report
@@ -82,7 +82,7 @@ def two_threads(subject: Subject) -> Iterator[Figure]:
 
     works = {
         "one": draw,
-        "two": _drawing(double, poses),
+        "two": drawing(double, poses),
         "batch": lambda: double.render_batch(POLICY_CAMERA, poses),
         "processes": two_processes,
     }
@@ -101,10 +101,10 @@ def growth(subject: Subject) -> Iterator[Figure]:
         "hidden": ("below the floor", -storey * np.arange(1, COPIES + 1)[:, None] * (0, 0, 1)),
         "far": (f"{FAR:g} m away", FAR * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])),
     }
-    plain = _drawing(CpuRenderer(splats, 1), poses)
+    plain = drawing(CpuRenderer(splats, 1), poses)
     for name, (where, offsets) in layouts.items():
         grown = Splats.join([splats, *(splats.transformed(np.eye(3), offset) for offset in offsets)])
-        works = {"plain": plain, "grown": _drawing(CpuRenderer(grown, 1), poses)}
+        works = {"plain": plain, "grown": drawing(CpuRenderer(grown, 1), poses)}
         times = timed_in_turns(subject.rounds, works, len(poses))
         label = f"Ten times the Gaussians, {where}"
         yield Figure(f"growth_{name}", label, times["grown"], "ms", times["plain"], "the scene alone")

@@ -10,8 +10,6 @@ import itertools
 import logging
 import multiprocessing
 import os
-import signal
-import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
@@ -22,6 +20,7 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from liqnav_core.errors import InputError
+from liqnav_core.remote import serve_parent
 
 RETRIES = 3
 QUEUED_PER_WORKER = 2  # results wait in memory, so few jobs are out at once
@@ -106,16 +105,6 @@ def _do(item: Any) -> Any:
 
 
 def _serve_parent(job: Callable[[Any], Any]) -> None:
-    """Ctrl-C is the parent's to handle, and a worker ends with it even if it is killed."""
     _JOB.append(job)
     threadpool_limits(1)  # each has a core
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    parent = multiprocessing.parent_process()
-    assert parent
-
-    def follow() -> None:
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=follow, daemon=True).start()
+    serve_parent()

@@ -43,7 +43,7 @@ def write_preview(path: Path, scene: Scene, space: FreeSpace | None, notes: Sequ
     _draw_plan(axes["P"], scan, space, centre, half)
     axes["P"].plot(*spot[:2], "o", color="white", markeredgecolor="black", markersize=9)
     _draw_side(axes["S"], scan, np.array([centre[0], spot[1], centre[2]]), half, spot[0])
-    renderer = CpuRenderer(scene.splats)
+    renderer = CpuRenderer(scene.packed)
     for quarter, facing in enumerate(("+x", "+y", "-x", "-y")):
         look = axes[str(quarter)]
         look.imshow(renderer.render(POLICY_CAMERA.scaled(2), Pose.level(spot, quarter * math.pi / 2)).rgb)

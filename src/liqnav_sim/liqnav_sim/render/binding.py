@@ -25,12 +25,18 @@ class KernelCamera(ctypes.Structure):
         return cls(camera.width, camera.height, (camera.fx, camera.fy), (camera.cx, camera.cy))
 
 
+class KernelLevel(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_void_p) for name in ("chunks", "branches", "sh_rest")),
+        ("branch_count", ctypes.c_int32),
+        ("pixel", ctypes.c_float),
+    )
+
+
 class KernelCloud(ctypes.Structure):
     _fields_ = (
-        ("chunks", ctypes.c_void_p),
-        ("branches", ctypes.c_void_p),
-        ("sh_rest", ctypes.c_void_p),
-        ("branch_count", ctypes.c_int32),
+        ("levels", ctypes.POINTER(KernelLevel)),
+        ("level_count", ctypes.c_int32),
         ("rest_count", ctypes.c_int32),
         ("view", ctypes.c_float * 9),
         ("eye", ctypes.c_float * 3),
@@ -55,12 +61,14 @@ def kernel() -> ctypes.CDLL:
     library.splat_instruction_set.restype = ctypes.c_char_p
     library.splat_renderer_new.restype = library.splat_fitter_new.restype = pointer
     library.splat_renderer_free.argtypes = library.splat_fitter_free.argtypes = [pointer]
-    library.splat_render.argtypes = [pointer, integer, pointer, integer, pointer, pointer, pointer]
-    library.splat_pack.argtypes = [pointer, pointer, integer, pointer, pointer]
+    library.splat_render.argtypes = [pointer, integer, pointer, integer, pointer, pointer, pointer, pointer]
+    library.splat_merge.argtypes = [pointer, pointer, integer, integer, ctypes.c_float, pointer]
+    library.splat_pack.argtypes = library.splat_pack_merged.argtypes = [pointer, pointer, integer, pointer, pointer]
     library.splat_solids.argtypes = [pointer, integer, pointer, pointer]
     library.splat_solids.restype = ctypes.POINTER(ctypes.c_int32)
     library.splat_render_textbook.argtypes = [pointer, integer, pointer, pointer, pointer]
     library.splat_fit.argtypes = [pointer, integer, pointer]
+    library.rotorcraft_fly.argtypes = [pointer, pointer, pointer, integer]
     return library
 
 

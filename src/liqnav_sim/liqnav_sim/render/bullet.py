@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from liqnav_core.camera import Camera
 from liqnav_core.geometry import Floats, Pose
 from liqnav_sim.pybullet_loader import load_pybullet
-from liqnav_sim.render.cpu import SplatObject
+from liqnav_sim.render.cpu import SplatObject, View
 from liqnav_sim.render.frame import NEAR_PLANE, Frame
 from liqnav_sim.render.packing import PackedSplats
 from liqnav_sim.splats.cloud import Splats
@@ -73,6 +73,9 @@ class BulletRenderer:
 
     def render_batch(self, camera: Camera, poses: Sequence[Pose], objects: Sequence[SplatObject] = ()) -> list[Frame]:
         return [self.render(camera, pose, objects) for pose in poses]
+
+    def render_views(self, camera: Camera, views: Sequence[View], colour: bool = True) -> list[Frame]:
+        return [self.render(camera, *view) for view in views]
 
     def _place(self, objects: Sequence[SplatObject]) -> None:
         wanted: dict[tuple[PackedSplats, int], Pose] = {}

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import logging
 import math
 import sys
 from collections.abc import Sequence
@@ -15,8 +14,9 @@ from torch import Tensor
 
 from liqnav_core.camera import OPTICAL_FROM_FLU, Camera
 from liqnav_core.geometry import Pose
-from liqnav_sim.render.cpu import CpuRenderer, SplatObject
+from liqnav_sim.render.cpu import CpuRenderer, SplatObject, View
 from liqnav_sim.render.frame import BLUR_VARIANCE, MAX_ALPHA, NEAR_PLANE, Frame
+from liqnav_sim.render.gsplat_build import load_gsplat
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.splats.harmonics import BAND_0, sphere_directions
 
@@ -28,8 +28,6 @@ FINISHED = 1e-4  # gsplat stops short of the Gaussian that would leave a pixel t
 # Shares of a pixel's light down to which its Gaussians are listed. No one Gaussian can leap from a half to the last.
 LISTED_DOWN_TO = (0.25, 0.4 * (1 - MAX_ALPHA))
 RULES = {"near_plane": NEAR_PLANE, "eps2d": BLUR_VARIANCE, "packed": False}
-
-logger = logging.getLogger(__name__)
 
 
 def tensor(values: np.ndarray) -> Tensor:
@@ -117,6 +115,11 @@ class CudaRenderer:
             frames += map(Frame, rgb.cpu().numpy(), depth.cpu().numpy())
         return frames
 
+    def render_views(self, camera: Camera, views: Sequence[View], colour: bool = True) -> list[Frame]:
+        """One call takes one set of Gaussians, so only views with no objects can share it."""
+        bare = iter(self.render_batch(camera, [view.pose for view in views if not view.objects]))
+        return [self.render(camera, *view) if view.objects else next(bare) for view in views]
+
     def _with(self, objects: Sequence[SplatObject]) -> list[Tensor]:
         if not objects:
             return self._scene
@@ -138,11 +141,12 @@ def trial_problem() -> str | None:
     """Draws a small scene, and compares it with the CPU's picture and depth."""
     if DEVICE == "cuda" and not torch.cuda.is_available():
         return f"torch {torch.__version__} finds no GPU"
-    logger.info("trying gsplat, which compiles itself for some minutes the first time")
     outward, camera = sphere_directions(100), Camera.centred(48, 32, 40)
     splats = Splats.plain(np.add(outward, (3, 0, 0)), (0.2, 0.1, 0.05), np.abs(outward), 0.7)
     try:
         with contextlib.redirect_stdout(sys.stderr):  # where gsplat reports its build
+            if DEVICE == "cuda" and not load_gsplat():
+                return "gsplat finds no CUDA toolkit to compile itself with; install one, or set CUDA_HOME"
             theirs = CudaRenderer(splats).render(camera, Pose())
     except Exception as error:  # a missing nvcc, a failed build and an old driver each raise something else
         return f"gsplat does not run, and may lack the CUDA toolkit ({str(error).strip()[:200]})"

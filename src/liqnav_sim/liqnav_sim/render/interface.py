@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 from liqnav_core.camera import Camera
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Pose
-from liqnav_sim.render.cpu import CpuRenderer, SplatObject
+from liqnav_sim.render.cpu import CpuRenderer, SplatObject, View
 from liqnav_sim.render.frame import Frame
 from liqnav_sim.scenes.scene import Scene
 from liqnav_sim.settings import RendererName
@@ -26,17 +26,23 @@ class Renderer(Protocol):
         """One picture from each pose, all with the same objects."""
         ...
 
+    def render_views(self, camera: Camera, views: Sequence[View], colour: bool = True) -> list[Frame]:
+        """One picture for each view, with its own objects. Without `colour`, only their depth need be right."""
+        ...
 
-def make_renderer(scene: Scene, name: RendererName = "auto", threads: int | None = None) -> Renderer:
+
+def make_renderer(scene: Scene, name: RendererName = "auto", threads: int | None = None, lod: bool = False) -> Renderer:
+    if lod and name not in ("auto", "cpu"):
+        raise InputError(f"lod: only the renderer cpu has level of detail, and {name} has not")
     if name == "pybullet":
         from liqnav_sim.render.bullet import BulletRenderer
 
         return BulletRenderer(scene.free_space.floor, scene.obstacles)
-    if name != "cpu" and uses_cuda(name):
+    if not lod and uses_cuda(name):
         from liqnav_sim.render.cuda import CudaRenderer
 
         return CudaRenderer(scene.splats)
-    return CpuRenderer(scene.splats, threads)
+    return CpuRenderer(scene.packed, threads, lod=lod)
 
 
 def uses_cuda(choice: Literal["auto", "cpu", "cuda"]) -> bool:

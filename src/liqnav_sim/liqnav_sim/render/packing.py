@@ -1,44 +1,45 @@
-"""The kernel's memory layout: chunks of neighbouring Gaussians, under a tree of boxes that can be skipped whole."""
+"""Splats as the kernel takes them."""
 
 import ctypes
 
 import numpy as np
-from numpy.typing import NDArray
 
-from liqnav_sim.render.binding import KernelSource, kernel
-from liqnav_sim.render.frame import MIN_ALPHA
+from liqnav_sim.cache import Arrays, Cache
+from liqnav_sim.render.binding import KernelLevel
+from liqnav_sim.render.levels import Level, aligned, finest_level, with_coarser_levels
 from liqnav_sim.splats.cloud import Splats
-
-# These mirror kernel/kernel.h.
-CHUNK_SIZE, CHUNK_FIELDS = 64, 13
-BRANCHING, BRANCH_FIELDS = 16, 8
-CACHE_LINE = 64
 
 
 class PackedSplats:
-    """Splats ready to draw. Pack once; then draw at any pose, as a scene or as a moving object."""
+    """Splats ready to draw, at any pose, as a scene or as a moving object. They are packed once, when first needed."""
 
-    def __init__(self, splats: Splats) -> None:
+    def __init__(self, splats: Splats, cache: Cache | None = None) -> None:
         self.source = splats  # for the renderers that have a layout of their own
-        rows = np.flatnonzero((splats.opacities > MIN_ALPHA) & splats.drawable()).astype(np.int32)
-        self.chunk_count = -(-len(rows) // CHUNK_SIZE)
-        self.chunks = _aligned(self.chunk_count, CHUNK_FIELDS, CHUNK_SIZE)
-        self.branches = _aligned(_branch_count(self.chunk_count), BRANCH_FIELDS, BRANCHING)
-        source = ctypes.byref(KernelSource(splats))
-        if not kernel().splat_pack(
-            source, rows.ctypes.data, len(rows), self.chunks.ctypes.data, self.branches.ctypes.data
-        ):
-            raise MemoryError("no memory to pack these Gaussians")
-        self.sh_rest = np.ascontiguousarray(splats.sh_rest[rows], np.float32)
+        self._cache = cache or Cache()
+        self._levels: dict[bool, list[Level]] = {}
+        self._described: dict[bool, ctypes.Array[KernelLevel]] = {}
 
+    def levels(self, lod: bool = False) -> list[Level]:
+        """From the finest, which is the only one without `lod`."""
+        if lod not in self._levels:
+            arrays = self._cache.get("merged" if lod else "packed", lambda: self._made(lod))
+            self._levels[lod] = [
+                Level(aligned(arrays[f"chunks{n}"]), aligned(arrays[f"branches{n}"]), arrays[f"sh_rest{n}"], pixel)
+                for n, pixel in enumerate(arrays["pixels"].tolist())
+            ]
+        return self._levels[lod]
 
-def _branch_count(children: int) -> int:
-    parents = -(-children // BRANCHING)
-    return 1 if parents <= 1 else parents + _branch_count(parents)
+    def described(self, lod: bool) -> "ctypes.Array[KernelLevel]":
+        if lod not in self._described:
+            rows = [
+                KernelLevel(*(array.ctypes.data for array in level[:3]), len(level.branches), level.pixel)
+                for level in self.levels(lod)
+            ]
+            self._described[lod] = (KernelLevel * len(rows))(*rows)
+        return self._described[lod]
 
-
-def _aligned(count: int, fields: int, width: int) -> NDArray[np.float32]:
-    """A vector that straddles two cache lines takes two loads."""
-    size = 4 * count * fields * width
-    spare = np.zeros(size + CACHE_LINE, np.uint8)
-    return spare[-spare.ctypes.data % CACHE_LINE :][:size].view(np.float32).reshape(count, fields, width)
+    def _made(self, lod: bool) -> Arrays:
+        finest = self._levels[False][0] if False in self._levels else finest_level(self.source)
+        levels = with_coarser_levels(finest) if lod else [finest]
+        arrays = {f"{name}{n}": getattr(level, name) for n, level in enumerate(levels) for name in Level._fields[:3]}
+        return arrays | {"pixels": np.array([level.pixel for level in levels])}

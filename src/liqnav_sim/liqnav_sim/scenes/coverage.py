@@ -7,8 +7,8 @@ than the place itself, but it is made of very few Gaussians.
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from liqnav_core.geometry import Floats
 
@@ -34,8 +34,8 @@ class Coverage:
         counts = np.bincount(cells[in_range], minlength=SIDE**2).reshape(SIDE, SIDE)
         typical = np.median(counts.take(cells))
         dense = counts >= max(1, min(ENOUGH_PER_SQUARE_METRE, ENOUGH_SHARE_OF_TYPICAL * typical))
-        self._scanned = ndimage.binary_fill_holes(dense | ndimage.binary_closing(dense))
-        self._surroundings = ndimage.binary_dilation(self._scanned, np.ones((3, 3), bool), SURROUNDINGS)
+        self._scanned = scipy.ndimage.binary_fill_holes(dense | scipy.ndimage.binary_closing(dense))
+        self._surroundings = scipy.ndimage.binary_dilation(self._scanned, np.ones((3, 3), bool), SURROUNDINGS)
 
     def is_scanned(self, points: Floats) -> NDArray[np.bool_]:
         in_range, cells = self._cells(points)

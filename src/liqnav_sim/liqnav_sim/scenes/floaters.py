@@ -1,8 +1,8 @@
 """Finds the Gaussians that training leaves in mid-air, and those it throws far away."""
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from liqnav_sim.scenes.coverage import within
 from liqnav_sim.scenes.free_space import FreeSpace
@@ -33,7 +33,7 @@ def _far_from_substance(voxels: NDArray[np.int64], solids: NDArray[np.int64]) ->
     solid = np.zeros(high - low, bool)
     near = tuple((solids[within(solids, low, high)] - low).T)
     solid[near] = True
-    labels = ndimage.label(solid, np.ones((3, 3, 3)))[0][near]
+    labels = scipy.ndimage.label(solid, np.ones((3, 3, 3)))[0][near]
     solid[near] = np.bincount(labels)[labels] >= SUBSTANTIAL
 
     steps = np.argwhere(np.ones((2 * reach + 1,) * 3)) - reach

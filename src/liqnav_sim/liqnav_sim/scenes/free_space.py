@@ -5,13 +5,13 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import scipy
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
-from scipy import ndimage
-from scipy.spatial import cKDTree
 
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats
+from liqnav_sim.cache import Arrays, Cache
 from liqnav_sim.scenes.coverage import Coverage
 from liqnav_sim.scenes.solids import VOXEL, solid_voxels
 from liqnav_sim.splats.cloud import Splats
@@ -36,16 +36,14 @@ class NoRoomError(InputError):
 class Solids:
     """What can be hit: the solid voxels, and the ground below `floor`."""
 
-    def __init__(self, splats: Splats, floor: float | None = None) -> None:
-        self._coverage = coverage = Coverage(splats.means)
-        # Hiding the rest is cheaper than copying what is near.
-        near = replace(splats, opacities=splats.opacities * coverage.is_near_scanned(splats.means))
-        self.voxels = solid_voxels(near)
+    def __init__(self, splats: Splats, floor: float | None = None, cache: Cache | None = None) -> None:
+        found = (cache or Cache()).get("voxels", lambda: _voxels_of(splats))
+        self.voxels, self._is_scanned = found["voxels"], found["is_scanned"]
         self.solids = self.voxels * VOXEL
         self.floor = -math.inf if floor is None else floor
 
     @functools.cached_property
-    def _tree(self) -> cKDTree:
+    def _tree(self) -> "scipy.spatial.cKDTree":
         return _tree_of(self.solids)
 
     def clearance(self, points: ArrayLike) -> Floats:
@@ -74,9 +72,9 @@ class FreeSpace(Solids):
     cupboards and pillars, which a scan sees as hollow.
     """
 
-    def __init__(self, splats: Splats, floor: float | None = None) -> None:
-        super().__init__(splats, floor)
-        scanned = self.voxels[self._coverage.is_scanned(self.solids)]
+    def __init__(self, splats: Splats, floor: float | None = None, cache: Cache | None = None) -> None:
+        super().__init__(splats, floor, cache)
+        scanned = self.voxels[self._is_scanned]
         if len(scanned) == 0:
             raise NoRoomError("it has no solid floor")
         self.floor = _floor_height(scanned[:, 2]) if floor is None else floor
@@ -89,7 +87,7 @@ class FreeSpace(Solids):
         self._region_cells = np.argwhere(self.region)
         if self.area < MIN_AREA:
             raise NoRoomError(f"its largest open area is {self.area:.1f} m², and {MIN_AREA:.0f} m² are needed")
-        self._depth_in_region = VOXEL * ndimage.distance_transform_edt(np.pad(self.region, 1))[1:-1, 1:-1]
+        self._depth_in_region = VOXEL * scipy.ndimage.distance_transform_edt(np.pad(self.region, 1))[1:-1, 1:-1]
 
     @property
     def area(self) -> float:
@@ -135,7 +133,7 @@ class FreeSpace(Solids):
         reach = MARGIN + VOXEL / 2
         near = _tree_of(self.solids[np.abs(self.solids[:, 2] - self.floor - CRUISE_HEIGHT) < reach])
         has_room[tuple(cells.T)] = np.isinf(near.query(cruising, distance_upper_bound=reach)[0])
-        labels, count = ndimage.label(has_room)
+        labels, count = scipy.ndimage.label(has_room)
         if count == 0:
             raise NoRoomError(f"nowhere is clear {CRUISE_HEIGHT} m above its floor")
         return labels == 1 + np.bincount(labels.ravel())[1:].argmax()
@@ -159,22 +157,30 @@ class OpenSpace:
         return rng.uniform((-5, -5, lowest), (5, 5, highest))
 
 
-def _tree_of(points: Floats) -> cKDTree:
-    return cKDTree(points, balanced_tree=False, compact_nodes=False)  # voxels are even enough, and this builds sooner
+def _voxels_of(splats: Splats) -> Arrays:
+    coverage = Coverage(splats.means)
+    # Hiding the rest is cheaper than copying what is near.
+    voxels = solid_voxels(replace(splats, opacities=splats.opacities * coverage.is_near_scanned(splats.means)))
+    return {"voxels": voxels, "is_scanned": coverage.is_scanned(voxels * VOXEL)}
+
+
+def _tree_of(points: Floats) -> "scipy.spatial.cKDTree":
+    """Voxels are even enough to need no balancing, and this builds sooner."""
+    return scipy.spatial.cKDTree(points, balanced_tree=False, compact_nodes=False)
 
 
 def _ground_plan(cells: NDArray[np.int64]) -> NDArray[np.bool_]:
     plan = np.zeros(cells.max(0) + 1, bool)
     plan[tuple(cells.T)] = True
-    return plan | ndimage.binary_closing(plan, iterations=3)  # shiny floors scan with gaps
+    return plan | scipy.ndimage.binary_closing(plan, iterations=3)  # shiny floors scan with gaps
 
 
 def _floor_height(levels: NDArray[np.int64]) -> float:
     """The lowest broad layer of solid voxels. The broadest may be the ceiling."""
     counts = np.bincount(levels - levels.min())
     # Walls and trees add about the same to every level; what stands out from that is horizontal.
-    horizontal = np.maximum(counts - ndimage.median_filter(counts, 21, mode="constant"), 0)
-    layers = ndimage.convolve1d(horizontal, [1, 1, 1], mode="constant")
+    horizontal = np.maximum(counts - scipy.ndimage.median_filter(counts, 21, mode="constant"), 0)
+    layers = scipy.ndimage.convolve1d(horizontal, [1, 1, 1], mode="constant")
     lowest = int(np.argmax(layers >= 0.5 * layers.max()))
     # A broader layer within a metre is the real floor, and the lowest was a reflection or a foundation.
     return float(levels.min() + lowest + counts[lowest : lowest + round(1 / VOXEL)].argmax()) * VOXEL

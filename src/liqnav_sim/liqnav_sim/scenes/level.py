@@ -8,9 +8,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.spatial import cKDTree
-from scipy.spatial.transform import Rotation
 
 from liqnav_core.geometry import Floats
 from liqnav_sim.splats.cloud import Splats
@@ -61,7 +60,7 @@ def upright_rotation(up: Floats) -> Floats:
     axis = np.cross(up, (0, 0, 1))
     sine = float(np.linalg.norm(axis))
     axis = axis / sine if sine > 1e-9 else np.array([1.0, 0, 0])
-    return Rotation.from_rotvec(math.atan2(sine, up[2]) * axis).as_matrix()
+    return scipy.spatial.transform.Rotation.from_rotvec(math.atan2(sine, up[2]) * axis).as_matrix()
 
 
 def find_level(splats: Splats, near: Floats | None = None, seen_from: Floats | None = None) -> Level | None:
@@ -113,7 +112,7 @@ def _middle_and_radius(points: Floats) -> tuple[Floats, float]:
 
 def _surface(points: Floats, brightness: Floats) -> _Surface:
     """Normals come from neighbours, since a Gaussian's own shape often says little about the surface it is in."""
-    distances, neighbours = cKDTree(points).query(points, NEIGHBOURS)
+    distances, neighbours = scipy.spatial.cKDTree(points).query(points, NEIGHBOURS)
     offsets = points[neighbours] - points[neighbours].mean(1, keepdims=True)
     spreads, axes = np.linalg.eigh(offsets.transpose(0, 2, 1) @ offsets)
     areas = distances[:, -1] ** 2

@@ -3,30 +3,27 @@
 import functools
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from liqnav_core.errors import InputError
+from liqnav_core.geometry import Floats
 from liqnav_core.settings import load_settings
-from liqnav_sim.scenes.align import align, placed
+from liqnav_sim.cache import Cache
+from liqnav_sim.render.packing import PackedSplats
 from liqnav_sim.scenes.free_space import FreeSpace, Solids
-from liqnav_sim.scenes.generated.kinds import KINDS, generate
-from liqnav_sim.scenes.hall import generate_hall
 from liqnav_sim.scenes.objects import Objects, load_objects
-from liqnav_sim.scenes.outdoor import generate_outdoor
+from liqnav_sim.scenes.placed_scans import Placed, placed_built_in, placed_file
 from liqnav_sim.scenes.scene_file import SceneFile, Sky, axis_vector
 from liqnav_sim.scenes.sky import sky_dome
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.splats.files import SplatFile, open_splats
 from liqnav_sim.splats.sog import META_NAME
 
-BUILT_IN: dict[str, Callable[[int], Splats]] = {
-    "hall": generate_hall,
-    "outdoor": generate_outdoor,
-    **{kind: functools.partial(generate, kind) for kind in KINDS},
-}
+KINDS = ("apartment", "forest", "warehouse")  # of generated/
+BUILT_IN = ("hall", "outdoor", *KINDS)
 SCENE_FILE = "scene.yaml"
 
 logger = logging.getLogger(__name__)
@@ -43,6 +40,7 @@ class Scene:
         sky: Sky | None = None,
         floor: float | None = None,
         notes: Sequence[str] = (),
+        cache: Cache | None = None,
     ) -> None:
         objects = objects or Objects()
         self.name, self.notes, self._floor = name, list(notes), floor
@@ -50,11 +48,13 @@ class Scene:
         self.sky = sky_dome(sky, splats) if sky else None
         additions = [*self.obstacles, *([self.sky] if self.sky else [])]
         self.splats = Splats.join([splats, *additions]) if additions else splats
+        self._cache = (cache or Cache()).given(self.obstacles, sky)
+        self.packed = PackedSplats(self.splats, self._cache)
 
     @functools.cached_property
     def free_space(self) -> FreeSpace:
         try:
-            return FreeSpace(self._without_sky(), self._floor)
+            return FreeSpace(self._without_sky(), self._floor, self._cache)
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from error
 
@@ -64,7 +64,7 @@ class Scene:
         try:
             return self.free_space
         except InputError:
-            return Solids(self._without_sky(), self._floor)
+            return Solids(self._without_sky(), self._floor, self._cache)
 
     def _without_sky(self) -> Splats:
         return self.splats.select(slice(-len(self.sky) if self.sky else None))
@@ -78,21 +78,40 @@ def load_scene(name: str | Path, up: str | None = None) -> Scene:
     name, given_up = str(name), axis_vector(up) if up else None
     if path := scene_file_at(name):
         described = load_settings(SceneFile, path)
-        direction = np.array(described.up) if given_up is None else given_up
-        objects, scan = load_objects(described.objects, path.parent), open_scan(described.splats, path.parent).splats
-        return scene_around(name, scan, described.model_copy(update={"up": direction}), objects)
-    scan = open_scan(name).splats
-    if given_up is not None:
-        return Scene(name, placed(scan, given_up, 1.0))
-    if _built_in(name):
-        return Scene(name, scan)
-    found = align(scan)
-    logger.info("%s: %s. To change that, use --up or `liqnav scene import`", name, "; ".join(found.notes))
-    return Scene(name, placed(scan.select(found.kept), found.up, found.scale), sky=found.sky, notes=found.notes)
+        how = np.array(described.up) if given_up is None else given_up, described.scale, np.array(described.origin)
+        objects = load_objects(described.objects, path.parent)
+        scan, cache = _placed(described.splats, path.parent, how)
+        return Scene(name, scan.splats, objects, described.sky, described.floor, cache=cache)
+    if given_up is None and _built_in(name):
+        given_up = axis_vector("+z")
+    scan, cache = _placed(name, Path(), None if given_up is None else (given_up, 1.0, None))
+    if scan.notes:
+        logger.info("%s: %s. To change that, use --up or `liqnav scene import`", name, "; ".join(scan.notes))
+    return Scene(name, scan.splats, sky=scan.sky, notes=scan.notes, cache=cache)
+
+
+def _placed(name: str, folder: Path, how: tuple[Floats, float, Floats | None] | None) -> tuple[Placed, Cache]:
+    """By its up, scale and origin, or else by estimate."""
+
+    def place(scan: Splats) -> Placed:
+        from liqnav_sim.scenes.align import align, placed  # a scene from the cache need not wait for it
+
+        if how:
+            return Placed(placed(scan, *how))
+        found = align(scan)
+        return Placed(placed(scan.select(found.kept), found.up, found.scale), found.sky, found.notes)
+
+    if not (built_in := _built_in(name, folder)):
+        return placed_file(scan_path(name, folder), place, how)
+    if built_in[2]:  # training goes through many of these, and would crowd the user's scans out of the cache
+        return place(open_scan(name, folder).splats), Cache()
+    return placed_built_in(lambda: open_scan(name, folder).splats, place, (name, how))
 
 
 def scene_around(name: str, scan: Splats, described: SceneFile, objects: Objects) -> Scene:
     """The scene that a scene file describes, given what its files hold."""
+    from liqnav_sim.scenes.align import placed
+
     scan = placed(scan, np.array(described.up), described.scale, np.array(described.origin))
     return Scene(name, scan, objects, described.sky, described.floor)
 
@@ -108,7 +127,7 @@ def scene_file_at(name: str) -> Path | None:
 def open_scan(name: str, folder: Path = Path()) -> SplatFile:
     """A built-in scene's Gaussians or a splat file's, as they are."""
     if built_in := _built_in(name, folder):
-        return SplatFile(BUILT_IN[built_in[1]](int(built_in[2] or 0)), "built in", 0)
+        return SplatFile(_generated(built_in[1], int(built_in[2] or 0)), "built in", 0)
     return open_splats(scan_path(name, folder))
 
 
@@ -121,6 +140,14 @@ def scan_path(name: str, folder: Path = Path()) -> Path:
     if not path.exists():
         raise InputError(f"{path}: no such file, and not a built-in scene ({', '.join(BUILT_IN)})")
     return path
+
+
+def _generated(kind: str, seed: int) -> Splats:
+    from liqnav_sim.scenes.generated.kinds import generate
+    from liqnav_sim.scenes.hall import generate_hall
+    from liqnav_sim.scenes.outdoor import generate_outdoor
+
+    return generate(kind, seed) if kind in KINDS else {"hall": generate_hall, "outdoor": generate_outdoor}[kind](seed)
 
 
 def _built_in(name: str, folder: Path = Path()) -> re.Match[str] | None:

@@ -4,9 +4,9 @@ import colorsys
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 from numpy.random import Generator
 from numpy.typing import ArrayLike
-from scipy.ndimage import map_coordinates
 
 from liqnav_core.geometry import Floats
 
@@ -40,7 +40,10 @@ def noise(rng: Generator, size: ArrayLike, octaves: int = 3) -> Callable[[Floats
 
     def at(uv: Floats) -> Floats:
         cells = (uv / np.asarray(size)).T
-        layers = [map_coordinates(lattice, cells * 2.3**k, order=1, mode="grid-wrap") * 0.7**k for k in range(octaves)]
+        layers = [
+            scipy.ndimage.map_coordinates(lattice, cells * 2.3**k, order=1, mode="grid-wrap") * 0.7**k
+            for k in range(octaves)
+        ]
         return np.sum(layers, axis=0)
 
     return at

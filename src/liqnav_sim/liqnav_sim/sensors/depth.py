@@ -13,17 +13,17 @@ NOISE_GRAIN, HOLE_GRAIN = 1.5, 4.0  # px; a stereo matcher errs over whole windo
 GREATEST_ERROR = 0.3  # as a share of the distance
 
 
-def measured(depth: Floats, sensor: DepthSpec, focal: float, rng: Generator) -> Floats:
-    """As in REP 117: −inf is too near, +inf too far, and NaN no reading."""
+def measured(depth: Floats, sensor: DepthSpec, focal: float, rng: Generator | None) -> Floats:
+    """As in REP 117: −inf is too near, +inf too far, and NaN no reading. Without `rng`, it has no noise or holes."""
     read = depth.copy()
-    if sensor.noise:
+    if sensor.noise and rng:
         read *= np.exp(np.minimum(sensor.noise * depth, GREATEST_ERROR) * _blotches(rng, depth.shape, NOISE_GRAIN))
     read[read > sensor.far] = np.inf
     if sensor.baseline:
         read[_hidden_from_the_right(depth, focal * sensor.baseline)] = np.nan
-    if sensor.holes:
+    if sensor.holes and rng:
         read[_blotches(rng, depth.shape, HOLE_GRAIN) < NormalDist().inv_cdf(sensor.holes)] = np.nan
-    read[(depth < sensor.near) | (read < sensor.near)] = -np.inf
+    read[np.fmin(depth, read) < sensor.near] = -np.inf
     return read
 
 

@@ -10,6 +10,7 @@ from liqnav_core.geometry import Floats
 from liqnav_sim.sensors.rig_file import ImuSpec
 from liqnav_sim.timing import TICK_RATE
 from liqnav_sim.vehicle.state import VehicleState
+from liqnav_sim.vehicle.track import Track
 
 Sample = tuple[int, Floats]  # ns since the episode began; rad/s and then m/s², in the body frame
 
@@ -23,7 +24,8 @@ class Imu:
         self._walk = np.repeat([spec.gyro_walk, spec.accel_walk], 3) / math.sqrt(spec.rate)
         self._bias = np.repeat([spec.gyro_bias, spec.accel_bias], 3) * rng.standard_normal(6)
         self._span = math.ceil(TICK_RATE / spec.rate)  # ticks that one sample may reach back
-        self._states, self._tick = [state] * (2 * self._span + 1), tick  # it has been at rest
+        self._tick = tick
+        self._motion: list[VehicleState | Track] = [state] * (2 * self._span + 1)  # it has been at rest
         self._samples: list[Sample] = []  # since the last frame
         self._latest: Sample | None = None
         self._next, self._frame_ns = self._newest, -1
@@ -33,14 +35,22 @@ class Imu:
         return self._tick * self._rate // TICK_RATE
 
     def sense(self, state: VehicleState) -> None:
-        self._states.append(state)
+        self._motion.append(state)
         self._tick += 1
+
+    def sense_along(self, track: Track) -> None:
+        self._motion.append(track.copy())
+        self._tick += len(track)
 
     def end_frame(self) -> None:
         """Forgets what came before, and skips what nobody read."""
         if self._next <= self._newest:
             self._next, self._latest = self._newest, None
-        del self._states[: -2 * self._span - 1]
+        kept = ticks = 0
+        while ticks <= 2 * self._span:
+            kept += 1
+            ticks += len(part) if isinstance(part := self._motion[-kept], Track) else 1
+        del self._motion[:-kept]
         self._samples, self._frame_ns = [], self._tick * 1_000_000_000 // TICK_RATE
 
     def samples(self) -> list[Sample]:
@@ -56,10 +66,9 @@ class Imu:
         return np.mean([reading for _, reading in self.samples()], axis=0)
 
     def _measure(self, numbers: np.ndarray) -> list[Sample]:
-        states = self._states
-        accelerations = np.diff([state.velocity for state in states], axis=0) * TICK_RATE + (0, 0, GRAVITY)
-        forces = np.einsum("nij,nj->ni", [state.axes for state in states[:-1]], accelerations)
-        by_tick = np.hstack([[state.rates for state in states[1:]], forces])
+        track = Track.joined(self._motion)
+        accelerations = np.diff(track.velocity, axis=0) * TICK_RATE + (0, 0, GRAVITY)
+        by_tick = np.hstack([track.rates[1:], np.einsum("nij,nj->ni", track.axes[:-1], accelerations)])
         integral = np.vstack([np.zeros(6), by_tick.cumsum(0)])
         edges = np.append(numbers[0] - 1, numbers) * TICK_RATE / self._rate
         ticks = np.arange(self._tick - len(by_tick), self._tick + 1)

@@ -1,7 +1,7 @@
 """Any lens, from a renderer that draws only pinhole pictures."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import cv2
@@ -36,13 +36,22 @@ class Lens:
         self._camera, self._faces = calibration.camera, None if calibration.is_pinhole else _faces(calibration)
 
     def picture(self, draw: Draw, pose: Pose) -> Frame:
-        """Depth is along the optical axis, so there is none at 90° from it or beyond."""
+        return self.assembled(draw(*view) for view in self.views(pose))
+
+    def views(self, pose: Pose) -> list[tuple[Camera, Pose]]:
+        """The pinhole pictures that it needs."""
         if self._faces is None:
-            return draw(self._camera, pose)
+            return [(self._camera, pose)]
+        return [(face.camera, Pose(pose.position, pose.rotation @ face.rotation)) for face in self._faces]
+
+    def assembled(self, frames: Iterator[Frame]) -> Frame:
+        """Takes a frame for each view. Depth is along the optical axis, so there is none at 90° from it or beyond."""
+        if self._faces is None:
+            return next(frames)
         size = self._camera.height, self._camera.width
         rgb, depth = np.zeros((*size, 3), np.uint8), np.full(size, np.nan, np.float32)
         for face in self._faces:
-            seen = draw(face.camera, Pose(pose.position, pose.rotation @ face.rotation))
+            seen = next(frames)
             columns, rows = face.places[..., 0], face.places[..., 1]
             np.copyto(rgb, cv2.remap(seen.rgb, columns, rows, cv2.INTER_LINEAR), where=face.pixels[..., None])
             np.copyto(

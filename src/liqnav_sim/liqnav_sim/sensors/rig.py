@@ -1,12 +1,13 @@
 """A vehicle's sensors. The rig draws; whoever uses a picture resamples it."""
 
-import functools
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from liqnav_core.calibration import Calibration
+from liqnav_core.camera import Camera
+from liqnav_core.geometry import Pose
 from liqnav_core.observation import DEPTH, IMAGE, IMU, ODOMETRY, VELOCITY, Observation, is_depth, of_camera
 from liqnav_sim.disturbances import CameraFaults
 from liqnav_sim.render.frame import Frame
@@ -18,9 +19,16 @@ from liqnav_sim.sensors.rig_file import RigFile
 from liqnav_sim.settings import SimSettings
 from liqnav_sim.timing import TICK_RATE, steady_frame_ticks
 from liqnav_sim.vehicle.state import VehicleState, along
+from liqnav_sim.vehicle.track import Track
 
-View = Callable[..., Frame]  # the world through a camera at a pose, at a `time`
 FAULTS, INERTIA, DRIFT, NOISE = 5, 6, 7, 8  # random streams, after those of the world
+
+
+class Wanted(NamedTuple):
+    camera: Camera
+    pose: Pose
+    time: float
+    colour: bool
 
 
 class Shot(NamedTuple):
@@ -73,12 +81,23 @@ class Rig:
             Odometry(spec.odometry, state, np.random.default_rng([*seed, DRIFT])) if spec.odometry else None
         )
         self._clocks = {camera: _OwnClock(camera.spec.rate, now) for camera in self.cameras if camera.spec.rate}
-        self._senses = [part.sense for part in (self.imu, self._odometry, *self._clocks.values()) if part]
+        self._senses = [part.sense for part in (self._odometry, *self._clocks.values()) if part]
 
     def sense(self, state: VehicleState, tick: int) -> None:
         self._tick, self._state = tick, state
+        if self.imu:
+            self.imu.sense(state)
         for sense in self._senses:
             sense(state)
+
+    def sense_along(self, track: Track) -> None:
+        """As `sense` on each tick."""
+        if self.imu:
+            self.imu.sense_along(track)
+        for state in map(track.state, range(len(track))) if self._senses else ():
+            for sense in self._senses:
+                sense(state)
+        self._tick, self._state = self._tick + len(track), track.state(-1)
 
     def amend(self, state: VehicleState) -> None:
         """The vehicle was stopped dead within this tick."""
@@ -99,16 +118,28 @@ class Rig:
     def shot(self, camera: MountedCamera) -> Shot:
         return self._clocks[camera].shot if camera in self._clocks else Shot(self._tick, self._state)
 
-    def observe(self, view: View, names: Collection[str]) -> Observation:
-        """Those of these names that it provides. Asked twice at one tick, it answers alike."""
+    def wanted(self, names: Collection[str]) -> list[Wanted]:
+        """The pinhole pictures that `observe` needs for these names."""
+        has_colour: dict[MountedCamera, bool] = {}
+        for name, camera in self.pictures.items():
+            if name in names:
+                has_colour[camera] = has_colour.get(camera) or not is_depth(name)
+        return [
+            Wanted(*view, shot.tick / TICK_RATE, colour)
+            for camera, colour in has_colour.items()
+            for shot in [self.shot(camera)]
+            for view in camera.lens.views(camera.pose(shot.state))
+        ]
+
+    def observe(self, drawn: Iterator[Frame], names: Collection[str]) -> Observation:
+        """Those of these names that it provides, from the `wanted` frames. Asked twice at a tick, it answers alike."""
         observation, frames = Observation(), dict[MountedCamera, Frame]()
         for number, (name, camera) in enumerate(self.pictures.items()):
             if name in names:
-                tick, state = self.shot(camera)
+                tick = self.shot(camera).tick
                 if camera not in frames:
-                    draw = functools.partial(view, time=tick / TICK_RATE)
-                    frames[camera] = camera.lens.picture(draw, camera.pose(state))
-                rng = np.random.default_rng([*self._seed, NOISE, number, tick])
+                    frames[camera] = camera.lens.assembled(drawn)
+                rng = np.random.default_rng([*self._seed, NOISE, number, tick]) if camera.is_noisy else None
                 if is_depth(name) and (sensor := camera.spec.depth):
                     observation[name] = measured(frames[camera].depth, sensor, camera.calibration.camera.fx, rng)
                 else:

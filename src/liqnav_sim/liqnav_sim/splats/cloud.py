@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
+import scipy  # its parts load on first use, which a scene from the cache never comes to
 from numpy.typing import ArrayLike, NDArray
-from scipy.spatial.transform import Rotation
 
 from liqnav_core.geometry import Floats, quaternion_rotations
 from liqnav_sim.splats.harmonics import DEGREE_BY_REST_COUNT, rotate_rest
@@ -81,7 +81,7 @@ class Splats:
     def transformed(self, rotation: Floats, translation: ArrayLike = 0.0, scale: float = 1.0) -> "Splats":
         """The cloud scaled, then rotated or mirrored, then moved. View-dependent colours turn with it."""
         # A Gaussian is symmetric about its centre, so a mirror acts on its shape as the opposite rotation does.
-        x, y, z, w = Rotation.from_matrix(rotation * np.sign(np.linalg.det(rotation))).as_quat()
+        x, y, z, w = scipy.spatial.transform.Rotation.from_matrix(rotation * np.sign(np.linalg.det(rotation))).as_quat()
         multiply_on_left = np.array([[w, -x, -y, -z], [x, w, -z, y], [y, z, w, -x], [z, -y, x, w]], np.float32)
         return replace(
             self,

@@ -34,6 +34,7 @@ class SplatFile:
     splats: Splats
     format: str
     dropped: int  # rows that could not be drawn
+    warnings: Sequence[str] = ()
 
 
 class Readable(Protocol):
@@ -56,11 +57,15 @@ def load(path: Path, decode: Callable[[Path], Decoded]) -> SplatFile:
         raise InputError(f"{path}: too large for the free memory; crop or thin the scene") from error
     if not len(kept):
         raise InputError(f"{path}: none of its Gaussians can be drawn; their values are NaN or infinite")
+    if dropped:
+        warnings = [*warnings, f"dropped {dropped} of {len(splats)} Gaussians with NaN or infinite values"]
+    warn(path, warnings)
+    return SplatFile(kept, name, dropped, warnings)
+
+
+def warn(path: Path, warnings: Sequence[str]) -> None:
     for warning in warnings:
         logger.warning("%s: %s", path, warning)
-    if dropped:
-        logger.warning("%s: dropped %d of %d Gaussians with NaN or infinite values", path, dropped, len(splats))
-    return SplatFile(kept, name, dropped)
 
 
 def truncated(detail: str) -> InputError:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from scipy.special import logit
+import scipy
 
 from liqnav_core.files import atomic_output
 from liqnav_core.geometry import Floats
@@ -35,7 +35,7 @@ def _rows(splats: Splats) -> Floats:
             np.zeros_like(splats.means),  # normals: unused, but some readers count on the columns
             (splats.colours - 0.5) / BAND_0,
             splats.sh_rest.transpose(0, 2, 1).reshape(len(splats), -1),
-            logit(np.clip(splats.opacities, OPACITY_MARGIN, 1 - OPACITY_MARGIN)),
+            scipy.special.logit(np.clip(splats.opacities, OPACITY_MARGIN, 1 - OPACITY_MARGIN)),
             np.log(np.maximum(splats.scales, SMALLEST_SCALE)),
             splats.quaternions,
         ]

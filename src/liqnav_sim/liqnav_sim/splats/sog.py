@@ -9,9 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.special import expit
 
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats, Pixels
@@ -147,7 +147,7 @@ def _decode(meta_name: str, read: ReadMember) -> Decoded:
     low, high, rotations, scales, colours = (_read_rows(read, name, count) for name in names)
     palette, labels = _read_harmonics(read, meta.harmonics, count)
     scale_levels, colour_levels = np.exp(meta.scales.levels(3)), meta.sh0.levels(4)
-    opacity_levels = expit(colour_levels[:, 3]) if meta.version == 1 else np.arange(256) / 255
+    opacity_levels = scipy.special.expit(colour_levels[:, 3]) if meta.version == 1 else np.arange(256) / 255
     mins, maxs = np.array(meta.means.mins), np.array(meta.means.maxs)
 
     def decode_rows(rows: slice) -> Splats:

@@ -21,6 +21,12 @@ LATTICE_EXCESS = 1.2  # of a cost over a length, at most
 ANCHORS, TRIES = 20, 200
 
 
+@functools.lru_cache(maxsize=2)
+def courses_in(scene: Scene, radius: float, anywhere: bool) -> "Courses":
+    """The environments of one process share them."""
+    return Courses(scene, radius, anywhere)
+
+
 class Courses:
     """Routes of 3 to 10 m, at most 1.5 times the straight line; or, `anywhere`, between any points over 3 m apart."""
 

@@ -16,6 +16,7 @@ from liqnav_core.user_code import blamed
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.tasks.states import States
 from liqnav_sim.tasks.task import Prop, Setup, Start, Task, Waypoint
+from liqnav_sim.vehicle.track import Track
 
 PENDING, PASSED, OUT_OF_ROOM, STOPPED = "pending", "passed", "out_of_room", "stopped"
 # A command that is NaN or infinite makes the vehicle hover, which a judge takes for one of these.
@@ -139,6 +140,15 @@ class Episodes:
             elif time >= self.time_limit:
                 episode.out_of_time = True
                 self.end(index, PASSED if self.task.endless else "timed_out", time)
+
+    def pass_over(self, index: int, track: Track, times: Floats) -> int:
+        """How many of these ticks count as judged, with no end to the episode."""
+        if not (in_time := int(times.searchsorted(self.time_limit))):
+            return 0
+        quiet = self._ask("pass_over", self.task.pass_over, index, track.first(in_time), times[:in_time])
+        if not (isinstance(quiet, int | np.integer) and 0 <= quiet <= in_time):
+            raise self._broken("pass_over", f"must return a count of the track's ticks, not {quiet!r:.60}")
+        return int(quiet)
 
     def end(self, index: int, outcome: str, time: float) -> None:
         episode = self.latest[index]

@@ -11,6 +11,7 @@ from liqnav_core.geometry import Floats, Pose, Vector3
 from liqnav_core.observation import GOAL, PLACE
 from liqnav_sim.tasks.states import States
 from liqnav_sim.tasks.task import Task
+from liqnav_sim.vehicle.track import Track
 
 EXPERT_GAIN, EXPERT_SPEED = 0.8, 0.4
 
@@ -29,6 +30,9 @@ class Free(Task):
 
     def judge(self, states: States) -> Mapping[str, ArrayLike]:
         return {}
+
+    def pass_over(self, index: int, track: Track, times: Floats) -> int:
+        return len(track)
 
     def observe(self, states: States) -> Mapping[str, ArrayLike]:
         return {PLACE: np.zeros(len(states), np.int64)}

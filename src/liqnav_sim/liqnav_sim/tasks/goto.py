@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats, Pose, Vector3
 from liqnav_core.routes import point_ahead, route_length
-from liqnav_sim.tasks.courses import MARGIN, Courses
+from liqnav_sim.tasks.courses import MARGIN, courses_in
 from liqnav_sim.tasks.states import States
 from liqnav_sim.tasks.task import Setup, Start, Task
+from liqnav_sim.vehicle.track import Track, ticks_before
 
 ARRIVAL_DISTANCE, ARRIVAL_SPEED = 0.5, 0.3
 BASE_SECONDS, SECONDS_PER_METRE = 20.0, 4.0
@@ -41,6 +42,11 @@ class _Trip:
     arrived: bool = False
     route: Floats | None = None  # the expert's
 
+    def move_to(self, position: Vector3, time: float) -> None:
+        self.flown, self.position, self.seconds = self.flown + math.dist(self.position, position), position, time
+        if math.dist(self.track[-1], position) >= SAMPLE_SPACING:
+            self.track.append(position)
+
 
 class Goto(Task):
     """Lengths are those of the shortest route that keeps 0.2 m beyond the airframe's radius from everything."""
@@ -51,7 +57,7 @@ class Goto(Task):
         super().__init__(setup)
         if not setup.scene:
             raise InputError("goto needs a scene")
-        self.courses = Courses(setup.scene, setup.radius, anywhere=setup.settings.map)
+        self.courses = courses_in(setup.scene, setup.radius, setup.settings.map)
         self._trips: dict[int, _Trip] = {}
 
     def begin(self, index: int, rng: Generator, given: Start) -> Pose:
@@ -72,6 +78,14 @@ class Goto(Task):
         late = [self._follow(self._trips[index], states, index) for index in range(self.count)]
         arrived = [self._trips[index].arrived for index in range(self.count)]
         return {"passed": arrived, "timed_out": late} if any(arrived + late) else {}
+
+    def pass_over(self, index: int, track: Track, times: Floats) -> int:
+        trip = self._trips[index]
+        ends = has_arrived(np.linalg.norm(track.position - trip.goal, axis=1), np.linalg.norm(track.velocity, axis=1))
+        quiet = ticks_before(np.asarray(ends if self.settings.seconds else ends | (times > trip.deadline)))
+        for position, time in zip(track.position[:quiet].tolist(), times.tolist(), strict=False):
+            trip.move_to(tuple(position), time)
+        return quiet
 
     def expert(self, states: States) -> Floats:
         """Follows a route that keeps away from things, and looks where it flies."""
@@ -94,10 +108,7 @@ class Goto(Task):
 
     def _follow(self, trip: _Trip, states: States, index: int) -> bool:
         """Whether it is late. Plain floats, since this is on every tick."""
-        state, trip.seconds = states.rows[index], states.times[index]
-        trip.flown, trip.position = trip.flown + math.dist(trip.position, state.position), state.position
-        if math.dist(trip.track[-1], state.position) >= SAMPLE_SPACING:
-            trip.track.append(state.position)
+        trip.move_to((state := states.rows[index]).position, states.times[index])
         is_there = has_arrived(math.dist(trip.goal, state.position), math.hypot(*state.velocity))
         trip.arrived = bool(is_there) and not states.crashed[index]
         return not self.settings.seconds and trip.seconds > trip.deadline

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from liqnav_core.geometry import Floats
-from liqnav_sim.vehicle.state import VehicleState
+from liqnav_sim.vehicle.state import VehicleState, along
 
 
 class States:
@@ -60,5 +60,9 @@ class States:
 
     def offset_to(self, points: Floats) -> Floats:
         """[N, 3] metres forward, left and up to each vehicle's point of [N, 3], in its level heading frame."""
+        if len(self.rows) == 1:  # NumPy's calls would be most of the cost
+            state, (x, y, z) = self.rows[0], np.ravel(points).tolist()
+            here = state.position
+            return np.array([along(state.level_axes, (x - here[0], y - here[1], z - here[2]))])
         (x, y, z), cos, sin = (points - self.position).T, np.cos(self.yaw), np.sin(self.yaw)
         return np.column_stack([cos * x + sin * y, cos * y - sin * x, z])

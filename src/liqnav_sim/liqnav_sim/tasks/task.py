@@ -18,6 +18,7 @@ from liqnav_sim.settings import SimSettings
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.tasks.states import States
 from liqnav_sim.vehicle.state import VehicleState, along
+from liqnav_sim.vehicle.track import Track
 
 HEIGHTS = (0.9, 1.6)  # m above the floor
 TRIES, STARTS = 3000, 30  # for a point, and for a start from which the task finds its points
@@ -36,6 +37,7 @@ class Setup:
     scene: Scene | None = None  # None is open air, as in training
     radius: float = 0.0  # of the airframe
     sees: Callable[[VehicleState, Vector3], bool] = _in_a_level_view  # whether a point this far off is in the frame
+    sees_along: Callable[[Track, Floats], np.ndarray] | None = None  # the same, on each tick
 
 
 class Start(NamedTuple):
@@ -90,6 +92,10 @@ class Task:
     length = 1
     on_request: frozenset[str] = frozenset()
 
+    def __init_subclass__(cls) -> None:
+        if "judge" in vars(cls) and "pass_over" not in vars(cls):  # what it inherits knows only its parent's judge
+            cls.pass_over = Task.pass_over  # type: ignore[method-assign]
+
     def __init__(self, setup: Setup) -> None:
         self.setup, self.settings, self.count = setup, setup.settings, setup.count
         self.goals: Floats = np.full((setup.count, 3), np.nan)
@@ -139,6 +145,13 @@ class Task:
         It is asked on every tick. The first name that holds counts.
         """
         raise NotImplementedError("a task must define judge(self, states)")
+
+    def pass_over(self, index: int, track: Track, times: Floats) -> int:
+        """How many of the coming ticks `judge` need not be asked about, since it would end nothing on them.
+
+        It keeps whatever `judge` would have noted on those. This only saves time in Gymnasium.
+        """
+        return 0
 
     def observe(self, states: States) -> Mapping[str, ArrayLike]:
         """What the task adds to the observation, each [N, ...]. These states are the odometry's, which may drift."""

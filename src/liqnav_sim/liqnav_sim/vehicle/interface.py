@@ -11,6 +11,7 @@ from liqnav_sim.settings import SimSettings
 from liqnav_sim.sitl.betaflight_vehicle import BetaflightVehicle
 from liqnav_sim.sitl.mavlink_vehicle import MavlinkVehicle
 from liqnav_sim.vehicle.airframe import load_airframe
+from liqnav_sim.vehicle.compiled_vehicle import MAX_ROTORS, CompiledVehicle
 from liqnav_sim.vehicle.firmware_vehicle import FirmwareVehicle
 from liqnav_sim.vehicle.gap import named_gap
 from liqnav_sim.vehicle.pid_vehicle import PidVehicle
@@ -35,7 +36,8 @@ class Vehicle(Protocol):
         """Stops dead, and stays there until it is reset."""
 
 
-def make_vehicle(settings: SimSettings) -> Vehicle:
+def make_vehicle(settings: SimSettings, compiled: bool = False) -> Vehicle:
+    """`compiled` takes the C twin of PyBullet under the simulator's loops, where the settings ask for those."""
     airframe = load_airframe(settings.airframe)
     if settings.lag:
         gains = airframe.gains.model_copy(update={"velocity": 1 / settings.lag})
@@ -44,6 +46,6 @@ def make_vehicle(settings: SimSettings) -> Vehicle:
         return (MavlinkVehicle if settings.has_companion else BetaflightVehicle)(
             airframe, named_gap(settings.gap), settings
         )
-    return (
-        FirmwareVehicle(airframe, named_gap(settings.gap)) if settings.rate_loop == "firmware" else PidVehicle(airframe)
-    )
+    if settings.rate_loop == "firmware":
+        return FirmwareVehicle(airframe, named_gap(settings.gap))
+    return CompiledVehicle(airframe) if compiled and len(airframe.rotors) <= MAX_ROTORS else PidVehicle(airframe)

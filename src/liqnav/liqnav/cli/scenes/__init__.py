@@ -24,6 +24,7 @@ def render_options(parser: argparse.ArgumentParser) -> None:
     add("--size", type=count, nargs=2, default=(256, 144), metavar=("W", "H"), help="default 256 144")
     add("--focal", type=float, metavar="PX", help="default: the policy camera's field of view")
     add("--renderer", choices=("auto", "cpu", "cuda", "pybullet"), help="default auto: cuda if it works, else cpu")
+    add("--lod", action="store_true", help="level of detail: quicker, anti-aliased pictures that are not exact")
     add("--threads", type=int, metavar="N", help="default: one for each core, up to four")
 
 

@@ -28,8 +28,10 @@ def run(arguments: Namespace) -> Result:
     poses = read_poses(arguments.poses) if arguments.poses else [level_pose(*arguments.pose)]
     check_picture_output(arguments.out, (width, height), len(poses))
     scene = load_scene(arguments.scene, arguments.up)
-    renderer = make_renderer(scene, arguments.renderer or "auto", arguments.threads)
+    renderer = make_renderer(scene, arguments.renderer or "auto", arguments.threads, arguments.lod)
     objects = [SplatObject(PackedSplats(item.splats), item.pose_at(0)) for item in scene.distractors]
+    for item in objects:
+        item.splats.levels(arguments.lod)  # before the clock starts
     batch = max(1, BATCH_PIXELS // (width * height))
     durations = []
 
@@ -49,6 +51,7 @@ def run(arguments: Namespace) -> Result:
         "files": [str(path.absolute()) for path in files],
         "ms_per_frame": milliseconds,
         "renderer": renderer.name,
+        "lod": arguments.lod,
         "threads": getattr(renderer, "threads", None),
         "instruction_set": getattr(renderer, "instruction_set", None),
     }

@@ -11,6 +11,8 @@ PARTS = {
     "renderer": "rendering.one_thread",
     "threads": "rendering.two_threads",
     "growth": "rendering.growth",
+    "small": "detail.small_frames",
+    "sight": "detail.far_growth",
     "loop": "flying.closed_loop",
     "gymnasium": "flying.environments",
     "start": "starting.start_up",

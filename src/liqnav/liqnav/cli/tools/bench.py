@@ -60,7 +60,7 @@ def _subject(arguments: Namespace) -> Subject:
 def _problem(part: str, subject: Subject) -> str | None:
     if missing := [name for name in NEEDS.get(part, ()) if not importlib.util.find_spec(name)]:
         return f"its baseline needs {missing[0]}; run `make setup` or `pip install '.[train,experiments]'`"
-    if part == "growth" and len(subject.scene.splats) > MOST_TO_GROW:
+    if part in ("growth", "sight") and len(subject.scene.splats) > MOST_TO_GROW:
         return f"ten copies of over {MOST_TO_GROW:,} Gaussians would pass the limit of a scene"
     return cuda_problem() if part == "gpu" else None
 

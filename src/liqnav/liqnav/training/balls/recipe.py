@@ -18,6 +18,7 @@ class Recipe(Disturbances):
     seed: Seed = setting(0, "of everything that is drawn", "K")
     scenes: tuple[str, ...] = setting(SCENES, "in which views are rendered", flag=False, min_length=1)
     views_per_scene: int = setting(200, "each with and without a target", flag=False, ge=1, le=5000)
+    lod: bool = setting(False, "render those with level of detail")
     perception_steps: int = setting(5500, "of the encoder", flag=False, ge=1)
     perception_batch: int = setting(48, "frames in each", flag=False, ge=2, le=1024)
     dagger_rounds: int = setting(4, "the expert flies the first, and the learner the rest", flag=False, ge=1, le=100)

@@ -33,7 +33,7 @@ def render_views(recipe: Recipe, threads: int | None = None) -> Views:
     rng, rows = np.random.default_rng([recipe.seed, 0]), []
     for name in reversed(recipe.scenes):  # the user's own come last in the list, and a bad one should fail at once
         scene = load_scene(name)
-        renderer = CpuRenderer(scene.splats, threads)
+        renderer = CpuRenderer(scene.packed, threads, lod=recipe.lod)
         with progress_bar(f"rendering {name}", recipe.views_per_scene, "view") as bar:
             for _ in range(recipe.views_per_scene):
                 rows.append(_render_pair(rng, scene, renderer, DISC_SHARES[recipe.target_shape]))

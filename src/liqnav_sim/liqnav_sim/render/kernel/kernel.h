@@ -15,12 +15,20 @@
 #define MAX_ALPHA 0.999f
 #define JACOBIAN_MARGIN 0.15f
 
+#define MAX_LOG2_OPACITY 1.0f /* of a merged Gaussian, which stands for several opaque ones */
+
 #define LN_4 1.38629436f /* exp(-d^2 / 2) = 2^(-d^2 / ln 4) */
 
-/* Gaussians lie in chunks of neighbours, under a tree of boxes. pack.c builds both, and ../packing.py holds them. */
-enum { CHUNK_SIZE = 64, BRANCHING = 16 };
+/* Gaussians lie in groups and chunks of neighbours, under a tree of boxes. pack.c builds it, and ../levels.py holds it. */
+enum { GROUP_SIZE = 8, GROUPS = 8, CHUNK_SIZE = GROUPS * GROUP_SIZE, BRANCHING = 16 };
+
+/* What bounds some Gaussians: the box around their means, and how far the largest reaches. */
+enum { CENTRE = 0, HALF = 3, REACH = 6, BOUNDS };
 
 typedef struct {
+    float bounds[BOUNDS][GROUPS];
+    uint64_t is_new, gets_merged; /* a bit for each that the finer, and the coarser level lacks */
+    uint64_t spare[2];
     float mean[3][CHUNK_SIZE];
     float factor[6][CHUNK_SIZE]; /* the covariance's Cholesky factor, row by row */
     float log2_opacity[CHUNK_SIZE];
@@ -28,17 +36,23 @@ typedef struct {
 } Chunk;
 
 typedef struct {
-    float centre[3][BRANCHING], half[3][BRANCHING]; /* of the box around each child's means */
-    float reach[BRANCHING];                         /* of its largest Gaussian */
-    int32_t child[BRANCHING];                       /* a branch's index, ~index for a chunk, or 0 for none */
+    float bounds[BOUNDS][BRANCHING];
+    int32_t child[BRANCHING]; /* a branch's index, ~index for a chunk, or 0 for none */
 } Branch;
 
-/* A scene or an object, with the camera given in its own frame. */
+/* All of a cloud, in the detail that is needed where a pixel is at least this many metres wide. */
 typedef struct {
     const Chunk *chunks;
     const Branch *branches; /* the first is the root */
     const float *sh_rest;   /* [Gaussian][rest_count][3] */
-    int32_t branch_count, rest_count;
+    int32_t branch_count;
+    float pixel;
+} Level;
+
+/* A scene or an object, with the camera given in its own frame. */
+typedef struct {
+    const Level *levels; /* the first is the cloud itself */
+    int32_t level_count, rest_count;
     float view[3][3]; /* rows: right, down, ahead */
     float eye[3];
 } Cloud;
@@ -53,11 +67,18 @@ static inline float tangent_at(const Camera *camera, int axis, float share) {
     return (share * (float)camera->size[axis] - camera->principal[axis]) / camera->focal[axis];
 }
 
+/* What differs between exact pictures and those with level of detail. */
+typedef struct {
+    float dilation, filter; /* px^2 added to each covariance. Only the filter lowers the opacity to match */
+    float log2_min_alpha, min_light;
+} Rules;
+
 typedef struct {
     const Cloud *clouds;
     int cloud_count;
     const Camera *camera;
-    uint8_t *rgb;
+    const Rules *rules;
+    uint8_t *rgb; /* NULL for depth alone */
     float *depth;
 } Picture;
 
@@ -73,7 +94,7 @@ typedef struct {
     size_t bytes;
 } Buffer;
 
-enum { NODES, NODE_HEAP, BRUSHES, FREE_BRUSHES, WAITING, READY, SORT_SPARE, SCRATCH_BUFFERS };
+enum { LAYERS, NODES, NODE_HEAP, BRUSHES, FREE_BRUSHES, WAITING, READY, SORT_SPARE, SCRATCH_BUFFERS };
 
 /* One thread's memory, kept between pictures. */
 typedef struct {
@@ -120,7 +141,7 @@ EXPORT Renderer *splat_renderer_new(int threads, int instruction_set_rank);
 EXPORT void splat_renderer_free(Renderer *renderer);
 /* Draws `count` pictures, one after the other in `rgb` and `depth`. `clouds` is [count][cloud_count]. */
 EXPORT int splat_render(Renderer *renderer, int count, const Cloud *clouds, int cloud_count, const Camera *camera,
-                        uint8_t *rgb, float *depth);
+                        const Rules *rules, uint8_t *rgb, float *depth);
 
 /* The arrays of ../../splats/cloud.py. */
 typedef struct {
@@ -129,6 +150,23 @@ typedef struct {
 
 /* Packs the Gaussians in `rows`, and leaves `rows` in their packed order. Zero means out of memory. */
 EXPORT int splat_pack(const Source *source, int32_t *rows, int count, Chunk *chunks, Branch *branches);
+
+/* A chunk's fields, for one. */
+typedef struct {
+    float mean[3], factor[6], log2_opacity, colour[3];
+} Splat;
+
+/* `joined` has a bit for each Gaussian of the finer level that is gone. The rest have a row for each of the coarser. */
+typedef struct {
+    uint64_t *joined;
+    Splat *gaussians;
+    float *sh_rest;
+    uint8_t *is_new;
+} Merged;
+
+/* Joins what cannot be told apart where a pixel is this wide, and returns how many Gaussians are left. */
+EXPORT int splat_merge(const Chunk *chunks, const float *sh_rest, int count, int rest_count, float pixel, Merged *out);
+EXPORT int splat_pack_merged(const Splat *gaussians, int32_t *rows, int count, Chunk *chunks, Branch *branches);
 
 static inline void rotation_of(const float quaternion[4], double rotation[3][3]) {
     double w = quaternion[0], x = quaternion[1], y = quaternion[2], z = quaternion[3];

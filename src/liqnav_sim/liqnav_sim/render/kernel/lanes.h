@@ -1,6 +1,7 @@
 /* Vectors as wide as this build's instruction set. The only code that differs between CPUs. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -69,16 +70,17 @@ static inline Floats where_above(Floats a, Floats b, Floats yes, Floats no) {
 
 static inline Floats kept_where_above(Floats a, Floats b, Floats values) { return where_above(a, b, values, all(0)); }
 
-static inline void store_where_above(Floats *to, Floats a, Floats b, Floats values) {
-#if LANES == 16
-    _mm512_mask_store_ps(to, (__mmask16)bits_above(a, b), values);
-#else
-    *to = where_above(a, b, values, *to);
-#endif
-}
+static inline Floats magnitude(Floats values) { return (Floats)((Words)values & 0x7fffffff); }
 
 static inline Floats clamped(Floats values, float low, float high) {
     return lesser(greater(values, all(low)), all(high));
+}
+
+/* log2(x) to within 0.0008, and -127 for zero. */
+static inline Floats log_two(Floats x) {
+    Floats rest = (Floats)(((Words)x & 0x7fffff) | 0x3f800000) - 1;
+    Floats exponent = __builtin_convertvector(((Ints)x >> 23) - 127, Floats);
+    return exponent + rest * (1.4228652f + rest * (-0.5820851f + rest * 0.1592199f));
 }
 
 /* 2^x to one part in 10,000, for x in -126..0. Other lanes hold rubbish, which callers mask. */

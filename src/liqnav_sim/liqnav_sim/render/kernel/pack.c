@@ -20,7 +20,8 @@ typedef struct {
 } Extent;
 
 typedef struct {
-    const Source *source;
+    const Source *source; /* or else */
+    const Splat *merged;
     Point *points;
     Chunk *chunks;
     Branch *branches;
@@ -95,66 +96,102 @@ static void cholesky_factor(const float quaternion[4], const float scales[3], fl
     }
 }
 
-static void fill_chunk(Chunk *chunk, const Source *source, const Point *points, int count) {
-    for (int i = 0; i < count; i++) {
+static Splat gaussian_of(const Source *source, int row) {
+    Splat gaussian = {.log2_opacity = log2f(source->opacities[row])};
+    cholesky_factor(source->quaternions[row], source->scales[row], gaussian.factor);
+    memcpy(gaussian.colour, source->colours[row], sizeof gaussian.colour);
+    return gaussian;
+}
+
+static void fill_chunk(Chunk *chunk, const Packing *packing, const Point *points, int count) {
+    const Source *source = packing->source;
+    for (int i = 0; source && i < count; i++) {
         int row = points[i].row;
         __builtin_prefetch(source->quaternions[row]), __builtin_prefetch(source->scales[row]);
         __builtin_prefetch(source->colours[row]), __builtin_prefetch(&source->opacities[row]);
     }
     for (int i = 0; i < CHUNK_SIZE; i++) {
         const Point *point = &points[smaller(i, count - 1)];
-        float factor[6];
-        cholesky_factor(source->quaternions[point->row], source->scales[point->row], factor);
-        for (int k = 0; k < 6; k++) chunk->factor[k][i] = factor[k];
-        for (int k = 0; k < 3; k++) chunk->mean[k][i] = point->at[k];
-        for (int k = 0; k < 3; k++) chunk->colour[k][i] = source->colours[point->row][k];
-        chunk->log2_opacity[i] = i < count ? log2f(source->opacities[point->row]) : INVISIBLE_LOG2_OPACITY;
+        Splat gaussian = source ? gaussian_of(source, point->row) : packing->merged[point->row];
+        for (int k = 0; k < 6; k++) chunk->factor[k][i] = gaussian.factor[k];
+        for (int k = 0; k < 3; k++) chunk->mean[k][i] = point->at[k], chunk->colour[k][i] = gaussian.colour[k];
+        chunk->log2_opacity[i] = i < count ? gaussian.log2_opacity : INVISIBLE_LOG2_OPACITY;
     }
 }
 
-/* Shares a run of points among the branch's children from `slot` on, `share` to each. Returns their extent. */
-static Extent fill_branch(Packing *packing, Branch *branch, int slot, int first, int count, int share) {
+/* Cutting near the middle, and not at the median, parts a sparse background from the rooms within it. */
+static int children_below_middle(const Point *points, int count, int share, const Extent *extent, int axis) {
+    int below = 0, stride = 1 + count / SAMPLES;
+    for (int i = 0; i < count; i += stride) below += stride * (2 * points[i].at[axis] < extent->low[axis] + extent->high[axis]);
+    int children = (below + share / 2) / share;
+    return children < 1 ? 1 : smaller(children, divide_up(count, share) - 1);
+}
+
+/* Shares a run of points among the boxes from `slot` on, `share` to each. Returns their extent. */
+static Extent fill_boxes(Packing *packing, float *bounds, int32_t *child, int slot, int first, int count, int share) {
     Point *points = packing->points + first;
     Extent extent = extent_of(points, count);
     if (count > share) {
-        int axis = 0, children = divide_up(count, share) / 2, split = children * share;
+        int axis = 0;
         for (int k = 1; k < COORDINATES; k++)
             if (extent.high[k] - extent.low[k] > extent.high[axis] - extent.low[axis]) axis = k;
+        int children = children_below_middle(points, count, share, &extent, axis), split = children * share;
         select_lowest(points, count, split, axis);
-        extent = fill_branch(packing, branch, slot, first, split, share);
-        Extent rest = fill_branch(packing, branch, slot + children, first + split, count - split, share);
+        extent = fill_boxes(packing, bounds, child, slot, first, split, share);
+        Extent rest = fill_boxes(packing, bounds, child, slot + children, first + split, count - split, share);
         include(&extent, rest.low), include(&extent, rest.high);
         return extent;
     }
     if (share == CHUNK_SIZE) {
-        branch->child[slot] = ~(first / CHUNK_SIZE);
-        fill_chunk(&packing->chunks[first / CHUNK_SIZE], packing->source, points, count);
-    } else {
-        branch->child[slot] = packing->branch_count++;
-        extent = fill_branch(packing, &packing->branches[branch->child[slot]], 0, first, count, share / BRANCHING);
+        Chunk *chunk = &packing->chunks[~(child[slot] = ~(first / CHUNK_SIZE))];
+        fill_boxes(packing, (float *)chunk->bounds, NULL, 0, first, count, GROUP_SIZE);
+        fill_chunk(chunk, packing, points, count);
+    } else if (share > CHUNK_SIZE) {
+        Branch *branch = &packing->branches[child[slot] = packing->branch_count++];
+        extent = fill_boxes(packing, (float *)branch->bounds, branch->child, 0, first, count, share / BRANCHING);
     }
+    int width = share == GROUP_SIZE ? GROUPS : BRANCHING;
     for (int k = 0; k < 3; k++) {
-        branch->centre[k][slot] = (extent.low[k] + extent.high[k]) / 2;
-        branch->half[k][slot] = (extent.high[k] - extent.low[k]) / 2;
+        bounds[(CENTRE + k) * width + slot] = (extent.low[k] + extent.high[k]) / 2;
+        bounds[(HALF + k) * width + slot] = (extent.high[k] - extent.low[k]) / 2;
     }
-    branch->reach[slot] = extent.high[3];
+    bounds[REACH * width + slot] = extent.high[3];
     return extent;
 }
 
-int splat_pack(const Source *source, int32_t *rows, int count, Chunk *chunks, Branch *branches) {
+/* The longest axis is no longer than the fourth root of the sum of the covariance's squares. */
+static float longest_axis(const float factor[6]) {
+    const double f[6] = {factor[0], factor[1], factor[2], factor[3], factor[4], factor[5]};
+    double xx = f[0] * f[0], yy = f[1] * f[1] + f[2] * f[2], zz = f[3] * f[3] + f[4] * f[4] + f[5] * f[5];
+    double xy = f[0] * f[1], xz = f[0] * f[3], yz = f[1] * f[3] + f[2] * f[4];
+    return (float)sqrt(sqrt(xx * xx + yy * yy + zz * zz + 2 * (xy * xy + xz * xz + yz * yz)));
+}
+
+static Point point_of(const Packing *packing, int row) {
+    const Source *source = packing->source;
+    const float *mean = source ? source->means[row] : packing->merged[row].mean, *scale = source ? source->scales[row] : NULL;
+    float log2_opacity = source ? log2f(source->opacities[row]) : packing->merged[row].log2_opacity;
+    float longest = source ? larger(fabsf(scale[0]), larger(fabsf(scale[1]), fabsf(scale[2])))
+                           : longest_axis(packing->merged[row].factor);
+    return (Point){{mean[0], mean[1], mean[2], sqrtf(LN_4 * larger(log2_opacity - LOG2_MIN_ALPHA, 0)) * longest}, row};
+}
+
+static bool pack(Packing packing, int32_t *rows, int count) {
     if (!count) return true;
-    Point *points = malloc((size_t)count * sizeof *points);
-    if (!points) return false;
-    for (int i = 0; i < count; i++) {
-        const float *mean = source->means[rows[i]], *scale = source->scales[rows[i]];
-        float sigmas = sqrtf(LN_4 * larger(log2f(source->opacities[rows[i]]) - LOG2_MIN_ALPHA, 0));
-        float longest = larger(fabsf(scale[0]), larger(fabsf(scale[1]), fabsf(scale[2])));
-        points[i] = (Point){{mean[0], mean[1], mean[2], sigmas * longest}, rows[i]};
-    }
+    if (!(packing.points = malloc((size_t)count * sizeof(Point)))) return false;
+    for (int i = 0; i < count; i++) packing.points[i] = point_of(&packing, rows[i]);
     int share = CHUNK_SIZE;
     while (divide_up(count, share) > BRANCHING) share *= BRANCHING;
-    fill_branch(&(Packing){source, points, chunks, branches, 1}, branches, 0, 0, count, share);
-    for (int i = 0; i < count; i++) rows[i] = points[i].row;
-    free(points);
+    fill_boxes(&packing, (float *)packing.branches->bounds, packing.branches->child, 0, 0, count, share);
+    for (int i = 0; i < count; i++) rows[i] = packing.points[i].row;
+    free(packing.points);
     return true;
+}
+
+int splat_pack(const Source *source, int32_t *rows, int count, Chunk *chunks, Branch *branches) {
+    return pack((Packing){source, NULL, NULL, chunks, branches, 1}, rows, count);
+}
+
+int splat_pack_merged(const Splat *gaussians, int32_t *rows, int count, Chunk *chunks, Branch *branches) {
+    return pack((Packing){NULL, gaussians, NULL, chunks, branches, 1}, rows, count);
 }

@@ -5,19 +5,26 @@
    loop paints the dabs. */
 #pragma once
 
-#include "lanes.h"
-#define BLOCK_VECTORS (LANES == 16 ? 1 : 2)
+#include "kernel.h"
+#include "shorts.h"
+#define BLOCK_VECTORS (SHORT_LANES / LANES)
 #include "grid.h"
 
-/* A pixel that lets less light through is finished: what lies behind is worth one grey level. */
-#define MIN_LIGHT 0.004f
+/* With level = TOP_LEVEL + LEVELS_PER_OCTAVE * log2(alpha), alpha is (level^2 + 1 - TOP_LEVEL^2)^16 to within 0.0003. */
+#define TOP_LEVEL (0.7355408f * ONE)
+#define LEVELS_PER_OCTAVE (0.0293964f * ONE)
+#define WHITE 4096.0f /* a Gaussian may be eight times as bright */
 
-/* A footprint with what painting needs worked out. At the pixel (x, y), the two terms that it squares are
-   sharpness[0] * x + across_per_y * y + at_origin[0], and sharpness[1] * y + at_origin[1]. */
+static inline float level_of(float log2_alpha) { return TOP_LEVEL + LEVELS_PER_OCTAVE * log2_alpha; }
+
+/* A projected Gaussian. At the pixel (x, y) its level is
+   peak - (across[0] * x + across[1] * y + across[2])^2 - (down[0] * y + down[1])^2. */
 typedef struct {
-    Footprint f;
-    Outline outline;
-    float across_per_y, at_origin[2];
+    float across[3], down[2], peak;
+    uint32_t depth[2], colour[3]; /* as in a Block, each twice */
+    float x, dy_of_origin;        /* from the tile's edge to its centre, and from there to the tile's first row */
+    float spread_x, dy_of_rightmost;
+    Box box;
 } Brush;
 
 /* A span is a run of blocks in one row, under one brush. A dab is one block of it, and has the same fields.
@@ -25,34 +32,32 @@ typedef struct {
 enum { COLUMN_SHIFT = 6, ROW_SHIFT = 12, BRUSH_SHIFT = 20, COLUMN_MASK = 63, ROW_MASK = 255, BLOCK_MASK = 16383 };
 
 /* Dabs are painted soon after they are listed, so that few land on blocks that have closed since. */
-enum { BRUSHES_AT_ONCE = 128, SPANS_AT_ONCE = 1024, DABS_AT_ONCE = 256 };
+enum { BRUSHES_AT_ONCE = 128, SPANS_AT_ONCE = 1024, DABS_AT_ONCE = 128 };
 
 typedef uint32_t EightWords __attribute__((vector_size(32)));
 
 typedef struct {
-    Floats light, colour[3], depth;
-} Pixels;
+    Shorts light, depth[2], colour[3]; /* the depth is the two halves of a float */
+} Block;
 
 typedef struct {
-    Pixels blocks[BLOCK_ROWS * BLOCK_COLUMNS][BLOCK_VECTORS];
+    Block blocks[BLOCK_ROWS * BLOCK_COLUMNS] __attribute__((aligned(CACHE_LINE)));
     Floats x_of_column[BLOCK_COLUMNS], y_of_row[BLOCK_ROWS][BLOCK_VECTORS];
+    Shorts in_block[2]; /* each lane's column and row */
     Grid grid;
+    float least_level;
+    int16_t least_light; /* a pixel with no more is finished */
+    bool wants_colour;
     EightWords set_bits[256]; /* the places of each byte's ones */
     uint8_t bit_counts[256];
     Brush brushes[BRUSHES_AT_ONCE] __attribute__((aligned(CACHE_LINE)));
+    Shorts alphas[DABS_AT_ONCE + BLOCK_COLUMNS + 4];
     uint32_t spans[SPANS_AT_ONCE + BLOCK_ROWS + LANES], dabs[DABS_AT_ONCE + BLOCK_COLUMNS + 8];
 } Painter;
 
-static void begin_painting(Painter *painter, Tile tile) {
-    open_grid(&painter->grid, tile);
-    for (int i = 0; i < BLOCK_COLUMNS; i++) painter->x_of_column[i] = pixel_centres(tile, 0) + (float)(i * BLOCK_WIDTH);
-    for (int row = 0; row * BLOCK_HEIGHT < tile.size[1]; row++) {
-        for (int v = 0; v < BLOCK_VECTORS; v++) {
-            painter->y_of_row[row][v] = pixel_centres(tile, 1) + (float)(row * BLOCK_HEIGHT + v * VECTOR_HEIGHT);
-            for (int column = 0; column * BLOCK_WIDTH < tile.size[0]; column++)
-                painter->blocks[row * BLOCK_COLUMNS + column][v] = (Pixels){.light = all(1)};
-        }
-    }
+static void prepare_painter(Painter *painter) {
+    for (int lane = 0; lane < SHORT_LANES; lane++)
+        painter->in_block[0][lane] = (int16_t)(lane % BLOCK_WIDTH), painter->in_block[1][lane] = (int16_t)(lane / BLOCK_WIDTH);
     for (int byte = 0; byte < 256; byte++) {
         uint8_t count = 0;
         for (uint32_t bit = 0; bit < 8; bit++)
@@ -61,18 +66,44 @@ static void begin_painting(Painter *painter, Tile tile) {
     }
 }
 
-static inline int list_spans(const Brush *brush, uint32_t place, Tile tile, uint32_t *spans) {
-    const Box box = brush->f.box;
-    int top = box.top;
+static void begin_painting(Painter *painter, Tile tile, const Rules *rules, bool wants_colour) {
+    open_grid(&painter->grid, tile);
+    painter->wants_colour = wants_colour, painter->least_level = level_of(rules->log2_min_alpha);
+    painter->least_light = (int16_t)(ONE * (wants_colour ? rules->min_light : 0.5f));
+    Floats rows = __builtin_convertvector(truncated(lane_numbers() / (float)BLOCK_WIDTH), Floats);
+    for (int i = 0; i < BLOCK_COLUMNS; i++) painter->x_of_column[i] = pixel_centres(tile, 0) + (float)(i * BLOCK_WIDTH);
+    for (int row = 0; row * BLOCK_HEIGHT < tile.size[1]; row++) {
+        for (int v = 0; v < BLOCK_VECTORS; v++) /* in the order of narrowed() */
+            painter->y_of_row[row][v] = rows * BLOCK_VECTORS + ((float)(tile.origin[1] + row * BLOCK_HEIGHT + v) + 0.5f);
+        for (int column = 0; column * BLOCK_WIDTH < tile.size[0]; column++)
+            painter->blocks[row * BLOCK_COLUMNS + column] = (Block){.light = all_shorts(INT16_MAX)};
+    }
+}
+
+/* The left half of a vector finds where the ellipse begins in each of some rows of blocks, and the right half where it ends. */
+enum { ROWS_AT_ONCE = LANES / 2 };
+typedef int32_t HalfInts __attribute__((vector_size(4 * ROWS_AT_ONCE)));
+
+static inline int list_spans(const Painter *painter, const Brush *brush, int place, uint32_t *spans) {
+    const Floats side = where_above(lane_numbers(), all(ROWS_AT_ONCE - 1), all(1), all(-1));
+    const Floats rows = lane_numbers() - greater(side, all(0)) * ROWS_AT_ONCE;
+    const int top = brush->box.top, count = brush->box.bottom - top + 1;
+    int done = 0;
     do {
-        Ints left, right;
-        row_spans(&brush->f, brush->outline, tile, top, &left, &right);
-        Ints width = right - left, row = truncated(lane_numbers()) + top;
-        Words packed = (Words)((width & ~(width >> 31)) | left << COLUMN_SHIFT | row << ROW_SHIFT) | place
-                                                                                                         << BRUSH_SHIFT;
-        memcpy(spans + top - box.top, &packed, sizeof packed);
-    } while ((top += LANES) <= box.bottom);
-    return box.bottom - box.top + 1;
+        Floats first_dy = (rows + (float)(top + done)) * BLOCK_HEIGHT + brush->dy_of_origin;
+        Floats dy = lesser(greater(side * brush->dy_of_rightmost, first_dy), first_dy + (BLOCK_HEIGHT - 1));
+        Floats down = dy * brush->down[0], half_width = root(greater(brush->peak - painter->least_level - down * down, all(0)));
+        /* Pixels count at their centres. */
+        Floats x = brush->x - side * 0.49f + (side * half_width - dy * brush->across[1]) * brush->spread_x;
+        Ints columns = truncated(clamped(x, 0, TILE_WIDTH - 1)) >> 2;
+        HalfInts ends[2], row;
+        Ints numbers = truncated(rows);
+        memcpy(ends, &columns, sizeof ends), memcpy(&row, &numbers, sizeof row);
+        HalfInts width = ends[1] - ends[0];
+        HalfInts packed = (width & (width > 0)) + (ends[0] << COLUMN_SHIFT) + (row << ROW_SHIFT) + (((top + done) << ROW_SHIFT) + (place << BRUSH_SHIFT));
+        memcpy(spans + done, &packed, sizeof packed);
+    } while ((done += ROWS_AT_ONCE) < count);
+    return count;
 }
 
 static inline int list_dabs(const Painter *painter, uint32_t span, uint32_t *dabs) {
@@ -88,29 +119,45 @@ static inline int list_dabs(const Painter *painter, uint32_t span, uint32_t *dab
     return count;
 }
 
-/* The Gaussian that finishes a pixel takes all its remaining light, which errs less than leaving that black. */
-static inline void paint_dab(Painter *painter, size_t dab) {
-    const Brush *brush = &painter->brushes[dab >> BRUSH_SHIFT];
-    const Footprint *f = &brush->f;
-    size_t column = dab >> COLUMN_SHIFT & COLUMN_MASK, row = dab >> ROW_SHIFT & ROW_MASK;
-    Floats across_at_top = painter->x_of_column[column] * f->sharpness[0] + brush->at_origin[0];
-    Pixels *pixels = painter->blocks[dab >> COLUMN_SHIFT & BLOCK_MASK];
-    Floats across_per_y = all(brush->across_per_y), down_per_y = all(f->sharpness[1]);
-    Floats down_at_top = all(brush->at_origin[1]), peak = all(f->log2_opacity), depth = all(f->depth);
-    Floats colour[3] = {all(f->colour[0]), all(f->colour[1]), all(f->colour[2])};
-    unsigned lit = 0;
-    for (int v = 0; v < BLOCK_VECTORS; v++, pixels++) {
-        Floats y = painter->y_of_row[row][v];
-        Floats across = y * across_per_y + across_at_top, down = y * down_per_y + down_at_top;
-        Floats log2_alpha = peak - down * down - across * across, before = pixels->light;
-        Floats alpha = kept_where_above(log2_alpha, all(LOG2_MIN_ALPHA), power_of_two(log2_alpha));
-        Floats after = before - before * alpha;
-        lit |= bits_above(after, all(MIN_LIGHT));
-        pixels->light = after = kept_where_above(after, all(MIN_LIGHT), after);
-        for (int c = 0; c < 3; c++) pixels->colour[c] += (before - after) * colour[c];
-        store_where_above(&pixels->depth, before, all(0.5f), depth);
+/* Three short loops, since a CPU overlaps their turns far better than those of one long one. */
+static void find_alphas(Painter *painter, int count) {
+    const Shorts least_level = all_shorts((int16_t)painter->least_level);
+    for (int i = 0; i < count; i++) {
+        size_t dab = painter->dabs[i], column = dab >> COLUMN_SHIFT & COLUMN_MASK, row = dab >> ROW_SHIFT & ROW_MASK;
+        const Brush *brush = &painter->brushes[dab >> BRUSH_SHIFT];
+        Floats across_at_top = painter->x_of_column[column] * brush->across[0] + brush->across[2], parts[BLOCK_VECTORS];
+        for (int v = 0; v < BLOCK_VECTORS; v++) {
+            Floats y = painter->y_of_row[row][v];
+            Floats across = y * brush->across[1] + across_at_top, down = y * brush->down[0] + brush->down[1];
+            parts[v] = brush->peak - down * down - across * across;
+        }
+        painter->alphas[i] = narrowed(parts);
     }
-    if (__builtin_expect(!lit, 0)) painter->grid.open[row] &= ~(1ull << column);
+    for (int first = 0; first < count; first += 4) {
+        Shorts *levels = painter->alphas + first, alpha[4];
+        for (int i = 0; i < 4; i++)
+            alpha[i] = saturated_sum(scaled(levels[i], levels[i]), all_shorts((int16_t)(ONE - TOP_LEVEL * TOP_LEVEL / ONE)));
+        for (int i = 0; i < 16; i++) alpha[i % 4] = scaled(alpha[i % 4], alpha[i % 4]);
+        for (int i = 0; i < 4; i++) levels[i] = alpha[i] & (levels[i] > least_level);
+    }
+}
+
+/* The Gaussian that finishes a pixel takes all its remaining light, which errs less than leaving that black. */
+static inline __attribute__((always_inline)) void blend(Painter *painter, int count, const bool wants_colour) {
+    const Shorts least_light = all_shorts(painter->least_light);
+    for (int i = 0; i < count; i++) {
+        size_t dab = painter->dabs[i];
+        const Brush *brush = &painter->brushes[dab >> BRUSH_SHIFT];
+        Block *block = &painter->blocks[dab >> COLUMN_SHIFT & BLOCK_MASK];
+        Shorts before = block->light, after = before - scaled(before, painter->alphas[i]);
+        Shorts is_lit = after > least_light, is_in_front = before > INT16_MAX / 2 + 1;
+        block->light = after &= is_lit;
+        for (int half = 0; half < 2; half++) block->depth[half] = where(is_in_front, all_pairs(brush->depth[half]), block->depth[half]);
+        for (int c = 0; c < 3 * wants_colour; c++)
+            block->colour[c] = saturated_sum(block->colour[c], scaled(before - after, all_pairs(brush->colour[c])));
+        if (__builtin_expect(!any(is_lit), 0))
+            painter->grid.open[dab >> ROW_SHIFT & ROW_MASK] &= ~(1ull << (dab >> COLUMN_SHIFT & COLUMN_MASK));
+    }
 }
 
 static void paint_spans(Painter *painter, int count) {
@@ -118,44 +165,52 @@ static void paint_spans(Painter *painter, int count) {
         int dabs = 0;
         while (next < count && dabs < DABS_AT_ONCE)
             dabs += list_dabs(painter, painter->spans[next++], painter->dabs + dabs);
-        for (int i = 0; i < dabs; i++) paint_dab(painter, painter->dabs[i]);
+        find_alphas(painter, dabs);
+        painter->wants_colour ? blend(painter, dabs, true) : blend(painter, dabs, false);
     }
 }
 
 static void paint(Painter *painter, const Brush *brushes, const DepthKey *order, size_t count) {
-    const Tile tile = painter->grid.tile;
     for (size_t next = 0; next < count;) {
         int spans = 0;
-        for (uint32_t place = 0; place < BRUSHES_AT_ONCE && next < count && spans < SPANS_AT_ONCE; place++) {
+        for (int place = 0; place < BRUSHES_AT_ONCE && next < count && spans < SPANS_AT_ONCE; place++) {
             const Brush *brush = &brushes[(uint32_t)order[next++]];
+            __builtin_prefetch(&brushes[(uint32_t)order[next + 8 < count ? next + 8 : 0]]);
             painter->brushes[place] = *brush;
-            spans += list_spans(brush, place, tile, painter->spans + spans);
+            spans += list_spans(painter, brush, place, painter->spans + spans);
         }
         paint_spans(painter, spans);
     }
     summarise(&painter->grid);
 }
 
+typedef uint32_t BlockWords __attribute__((vector_size(4 * SHORT_LANES)));
+
+/* Puts low and high halves together, into the rows of a strip that is one block high. */
+static inline void put_block(uint32_t strip[BLOCK_HEIGHT][TILE_WIDTH], int x, Shorts low, Shorts high) {
+    BlockWords words = __builtin_convertvector((UnsignedShorts)low, BlockWords) |
+                       __builtin_convertvector((UnsignedShorts)high, BlockWords) << 16;
+    for (int row = 0; row < BLOCK_HEIGHT; row++)
+        memcpy(&strip[row][x], (uint32_t *)&words + row * BLOCK_WIDTH, sizeof(uint32_t[BLOCK_WIDTH]));
+}
+
 static void copy_to_picture(const Painter *painter, const Picture *picture) {
     const Tile tile = painter->grid.tile;
-    for (int y = 0; y < tile.size[1]; y += VECTOR_HEIGHT) {
-        uint32_t colours[VECTOR_HEIGHT][TILE_WIDTH];
-        float depths[VECTOR_HEIGHT][TILE_WIDTH];
+    for (int y = 0; y < tile.size[1]; y += BLOCK_HEIGHT) {
+        uint32_t colours[BLOCK_HEIGHT][TILE_WIDTH], depths[BLOCK_HEIGHT][TILE_WIDTH];
         for (int x = 0; x < tile.size[0]; x += BLOCK_WIDTH) {
-            const Pixels *block =
-                &painter->blocks[y / BLOCK_HEIGHT * BLOCK_COLUMNS + x / BLOCK_WIDTH][y % BLOCK_HEIGHT / VECTOR_HEIGHT];
-            Floats depth = where_above(block->light, all(0.5f), all(INFINITY), block->depth);
-            Ints rgb = {0};
-            for (int c = 0; c < 3; c++) rgb |= truncated(clamped(block->colour[c], 0, 1) * 255.0f + 0.5f) << 8 * c;
-            for (int row = 0; row < VECTOR_HEIGHT; row++) {
-                memcpy(&colours[row][x], (int32_t *)&rgb + row * BLOCK_WIDTH, sizeof(int32_t[BLOCK_WIDTH]));
-                memcpy(&depths[row][x], (float *)&depth + row * BLOCK_WIDTH, sizeof(float[BLOCK_WIDTH]));
+            const Block *block = &painter->blocks[y / BLOCK_HEIGHT * BLOCK_COLUMNS + x / BLOCK_WIDTH];
+            Shorts is_sky = block->light > INT16_MAX / 2 + 1, rgb[3];
+            put_block(depths, x, ~is_sky & block->depth[0], where(is_sky, all_shorts(0x7f80), block->depth[1])); /* +inf */
+            for (int c = 0; c < 3; c++) {
+                rgb[c] = scaled(block->colour[c], all_shorts((int16_t)(255 * ONE / WHITE)));
+                rgb[c] = (rgb[c] | (rgb[c] > 255)) & 255;
             }
+            put_block(colours, x, rgb[0] | (Shorts)((UnsignedShorts)rgb[1] << 8), rgb[2]);
         }
-        for (int row = 0; row < smaller(VECTOR_HEIGHT, tile.size[1] - y); row++) {
+        for (int row = 0; row < smaller(BLOCK_HEIGHT, tile.size[1] - y); row++) {
             int first = (tile.origin[1] + y + row) * picture->camera->size[0] + tile.origin[0];
-            uint8_t *rgb = picture->rgb + 3 * first;
-            for (int x = 0; x < tile.size[0]; x++) memcpy(rgb + 3 * x, &colours[row][x], 3);
+            for (int x = 0; picture->rgb && x < tile.size[0]; x++) memcpy(picture->rgb + 3 * (first + x), &colours[row][x], 3);
             memcpy(picture->depth + first, depths[row], (size_t)tile.size[0] * sizeof(float));
         }
     }

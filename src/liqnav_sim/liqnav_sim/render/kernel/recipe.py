@@ -12,7 +12,7 @@ from pathlib import Path
 SOURCES = Path(__file__).parent
 FLAGS = ["-std=gnu11", "-O3", "-fno-math-errno", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wall", "-Wextra"]
 SHARED_SOURCES, VECTOR_SOURCES = (
-    ("renderer.c", "scalar.c", "harmonics.c", "pack.c", "shade.c", "textbook.c", "grids.c"),
+    ("renderer.c", "scalar.c", "harmonics.c", "pack.c", "merge.c", "shade.c", "textbook.c", "grids.c", "rotorcraft.c"),
     ("tile.c", "fit.c"),
 )
 AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]

@@ -63,15 +63,16 @@ static void draw_one_tile(void *context, int task, int worker) {
     int index = task % job->tile_count;
     size_t earlier = (size_t)(task / job->tile_count), earlier_pixels = earlier * (size_t)(size[0] * size[1]);
     picture.clouds += earlier * (size_t)picture.cloud_count;
-    picture.rgb += 3 * earlier_pixels, picture.depth += earlier_pixels;
+    if (picture.rgb) picture.rgb += 3 * earlier_pixels;
+    picture.depth += earlier_pixels;
     int x = index % job->tile_columns * TILE_WIDTH, y = index / job->tile_columns * job->tile_height;
     Tile tile = {{x, y}, {smaller(TILE_WIDTH, size[0] - x), smaller(job->tile_height, size[1] - y)}};
     if (!job->renderer->draw_tile(&picture, tile, &job->renderer->scratches[worker])) job->failed = true;
 }
 
 int splat_render(Renderer *renderer, int count, const Cloud *clouds, int cloud_count, const Camera *camera,
-                 uint8_t *rgb, float *depth) {
-    Job job = {.first = {clouds, cloud_count, camera, rgb, depth}, .renderer = renderer};
+                 const Rules *rules, uint8_t *rgb, float *depth) {
+    Job job = {.first = {clouds, cloud_count, camera, rules, rgb, depth}, .renderer = renderer};
     /* Gaussians on a border are projected twice, so pictures are cut up only as far as the threads need. */
     int rows_per_thread = divide_up(camera->size[1], divide_up(renderer->thread_count, count));
     job.tile_height = smaller(TILE_HEIGHT, divide_up(rows_per_thread, TILE_ROW_MULTIPLE) * TILE_ROW_MULTIPLE);

@@ -82,7 +82,7 @@ int splat_render_textbook(const Source *source, int count, const Cloud *seen, co
         for (int k = 0; k < 3; k++)
             colour[k] = source->colours[row][k], offset[k] = source->means[row][k] - seen->eye[k];
         if (seen->rest_count)
-            add_view_dependent_colour(colour, seen->sh_rest + row * (size_t)seen->rest_count * 3, seen->rest_count,
+            add_view_dependent_colour(colour, seen->levels->sh_rest + row * (size_t)seen->rest_count * 3, seen->rest_count,
                                       offset);
         for (int c = 0; c < 3; c++) colour[c] = fmaxf(colour[c], 0);
         blend(ellipse, source->opacities[row], colour, camera, pixels);

@@ -4,10 +4,10 @@
 #include "project.h"
 
 typedef struct {
-    const Cloud *cloud;
+    const Layer *layer;
     int32_t child; /* as in a Branch */
     Box box;
-    float low[2], high[2];
+    int16_t first[2], last[2]; /* the same box, in the tile's pixels */
 } Node;
 
 typedef struct {
@@ -35,17 +35,23 @@ static inline DepthKey pop_nearest(Walk *walk) {
     return nearest;
 }
 
-static void open_branch(Walk *walk, const Cloud *cloud, int index) {
-    const Branch *branch = &cloud->branches[index];
-    Children children;
-    unsigned todo = project_branch(branch, cloud, walk->lens, &walk->painter->grid, &children);
-    for (int i = 0; i < BRANCHING; i++) todo &= ~((unsigned)!branch->child[i] << i);
-    for (; todo; todo &= todo - 1) {
-        int i = __builtin_ctz(todo);
-        walk->nodes[walk->node_count] = (Node){cloud, branch->child[i], children.box[i],
-                                               {children.low[0][i], children.low[1][i]},
-                                               {children.high[0][i], children.high[1][i]}};
-        sift_up(walk->heap, walk->heap_count++, depth_key(children.nearest[i], walk->node_count++));
+static void open_branch(Walk *walk, const Layer *layer, int index) {
+    const Branch *branch = &layer->level->branches[index];
+    const Grid *grid = &walk->painter->grid;
+    for (int first = 0; first < BRANCHING && branch->child[first]; first += LANES) {
+        Outlook outlook = project_bounds((const float *)branch->bounds + first, BRANCHING, layer, walk->lens, grid);
+        Ints low[2], high[2];
+        for (int axis = 0; axis < 2; axis++) {
+            low[axis] = truncated(clamped(outlook.low[axis] - (float)grid->tile.origin[axis], 0, TILE_WIDTH));
+            high[axis] = truncated(clamped(outlook.high[axis] - (float)grid->tile.origin[axis], 0, TILE_WIDTH));
+        }
+        for (unsigned todo = outlook.open; todo && branch->child[first + __builtin_ctz(todo)]; todo &= todo - 1) {
+            int i = __builtin_ctz(todo);
+            walk->nodes[walk->node_count] = (Node){layer, branch->child[first + i], outlook.box[i],
+                                                   {(int16_t)low[0][i], (int16_t)low[1][i]},
+                                                   {(int16_t)high[0][i], (int16_t)high[1][i]}};
+            sift_up(walk->heap, walk->heap_count++, depth_key(outlook.nearest[i], walk->node_count++));
+        }
     }
 }
 
@@ -54,15 +60,11 @@ static bool has_open_pixel(const Painter *painter, const Node *node) {
     const Box box = node->box;
     if (is_hidden(&painter->grid, box)) return false;
     for (int row = box.top; row <= box.bottom; row++) {
+        Shorts y = painter->in_block[1] + (int16_t)(row * BLOCK_HEIGHT), in_rows = (y >= node->first[1]) & (y <= node->last[1]);
         for (uint64_t todo = painter->grid.open[row] & columns_between(box.left, box.right); todo; todo &= todo - 1) {
             int column = __builtin_ctzll(todo);
-            for (int v = 0; v < BLOCK_VECTORS; v++) {
-                Floats x = painter->x_of_column[column], y = painter->y_of_row[row][v];
-                Floats inside = lesser(lesser(x - node->low[0], node->high[0] - x),
-                                       lesser(y - node->low[1], node->high[1] - y));
-                Floats light = painter->blocks[row * BLOCK_COLUMNS + column][v].light;
-                if (bits_above(lesser(inside, light), all(0))) return true;
-            }
+            Shorts x = painter->in_block[0] + (int16_t)(column * BLOCK_WIDTH), light = painter->blocks[row * BLOCK_COLUMNS + column].light;
+            if (any(in_rows & (x >= node->first[0]) & (x <= node->last[0]) & (light > 0))) return true;
         }
     }
     return false;
@@ -74,7 +76,7 @@ static const Node *next_chunk(Walk *walk) {
         const Node *node = &walk->nodes[(uint32_t)pop_nearest(walk)];
         if (!has_open_pixel(walk->painter, node)) continue;
         if (node->child < 0) return node;
-        open_branch(walk, node->cloud, node->child);
+        open_branch(walk, node->layer, node->child);
     }
     return NULL;
 }

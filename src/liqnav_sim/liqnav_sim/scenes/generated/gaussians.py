@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from numpy.random import Generator
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from liqnav_core.geometry import Floats
 from liqnav_sim.scenes.coverage import within
@@ -28,17 +28,19 @@ class Lighting:
 
     def __init__(self, solid: NDArray[np.bool_], origin: Floats, cell: float, sunny: bool) -> None:
         self._origin, self._cell = origin, cell
-        self._light = 1 - GLOOM * ndimage.gaussian_filter(solid.astype(np.float32), GLOOM_REACH / cell, truncate=2)
+        self._light = 1 - GLOOM * scipy.ndimage.gaussian_filter(
+            solid.astype(np.float32), GLOOM_REACH / cell, truncate=2
+        )
         if sunny:
             shade = np.zeros(solid.shape, np.float32)
             for level in range(solid.shape[2] - 2, -1, -1):
                 above = np.maximum(shade[..., level + 1], solid[..., level + 1])
-                shade[..., level] = ndimage.shift(above, -LIGHT[:2] / LIGHT[2], order=1)
+                shade[..., level] = scipy.ndimage.shift(above, -LIGHT[:2] / LIGHT[2], order=1)
             self._light *= 1.35 * (1 - SHADOW * shade)
 
     def at(self, points: Floats, normals: Floats) -> Floats:
         cells = (points + GLOOM_REACH * normals - self._origin) / self._cell
-        return 1.08 * ndimage.map_coordinates(self._light, cells.T, order=1, mode="nearest")
+        return 1.08 * scipy.ndimage.map_coordinates(self._light, cells.T, order=1, mode="nearest")
 
 
 def shape_splats(

@@ -4,12 +4,15 @@ It keeps no state. A learner can only copy a label that follows from what the ca
 latches "turning" on something hidden teaches it to hesitate. Its constants suit a slow vehicle in wind.
 """
 
+import math
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
 
 from liqnav_core.camera import POLICY_CAMERA
-from liqnav_core.geometry import Floats
+from liqnav_core.geometry import HOVER, Command, Floats
 from liqnav_sim.scenes.targets import TARGET_RADIUS
+from liqnav_sim.vehicle.state import clamped
 
 SPEED_GAIN, MAX_SPEED = 0.3, 0.3
 # Aiming past TURN_DISTANCE leaves some speed there, so a learner that misjudges range still gets to turn.
@@ -28,31 +31,33 @@ SIDESTEP_GAIN, MAX_SIDESTEP, SIDESTEP_DISTANCES = 0.95, 0.12, (0.7, 1.1)
 HOLD_GAIN, HOLD_DISTANCE = 1.1, 0.6
 
 
-def expert_commands(offsets: Floats, turns: ArrayLike) -> Floats:
-    """Commands [..., 4] for targets at (forward, left, up) offsets [..., 3], with turns of +1 (left) or -1."""
-    forward, left, up = np.moveaxis(offsets, -1, 0)
-    turns = np.broadcast_to(turns, forward.shape)
-    distance, bearing = np.linalg.norm(offsets, axis=-1), np.arctan2(left, forward)
-
-    aim = np.interp(np.abs(bearing), HOLD_OFF_BEARINGS, (AIM_DISTANCE, HOLD_OFF_DISTANCE))
-    speed = np.clip(SPEED_GAIN * (distance - aim), 0, MAX_SPEED)
-    climb = np.clip(CLIMB_GAIN * up, -MAX_CLIMB, MAX_CLIMB)
-    centring = np.clip(YAW_GAIN * bearing, -MAX_CENTRING_RATE, MAX_CENTRING_RATE)
-    sidestep = np.clip(SIDESTEP_GAIN * left, -MAX_SIDESTEP, MAX_SIDESTEP) * np.interp(
-        distance, SIDESTEP_DISTANCES, (1, 0)
-    )
-    approach = np.stack([speed * np.cos(bearing), speed * np.sin(bearing) + sidestep, climb, centring], -1)
-
-    seen = shows_in_frame(offsets)
-    closing = HOLD_GAIN * (distance - HOLD_DISTANCE) * seen
-    turn = np.stack([closing * np.cos(bearing), closing * np.sin(bearing), climb * seen, TURN_RATE * turns], -1)
-    pursued = np.maximum(seen, (np.abs(bearing) < PURSUED_BEARING) & (np.abs(up) < PURSUED_SLOPE * distance))
-    turning = distance < np.interp(-turns * bearing, KEEP_TURNING_BEARINGS, (TURN_DISTANCE, KEEP_TURNING_DISTANCE))
-    return np.where(turning[..., None], turn, approach * pursued[..., None])
+def expert_command(offset: Floats, turn: int) -> Command:
+    """For a target at a (forward, left, up) offset, and a turn of +1 (left) or -1. Plain floats are quickest."""
+    forward, left, up = offset.tolist()
+    distance, bearing = math.hypot(forward, left, up), math.atan2(left, forward)
+    cos, sin, climb = math.cos(bearing), math.sin(bearing), clamped(CLIMB_GAIN * up, -MAX_CLIMB, MAX_CLIMB)
+    seen = _shows(forward, left, up)
+    if distance < _ramp(-turn * bearing, KEEP_TURNING_BEARINGS, TURN_DISTANCE, KEEP_TURNING_DISTANCE):
+        closing = HOLD_GAIN * (distance - HOLD_DISTANCE) * seen
+        return Command(closing * cos, closing * sin, climb * seen, TURN_RATE * turn)
+    if not (seen or (abs(bearing) < PURSUED_BEARING and abs(up) < PURSUED_SLOPE * distance)):
+        return HOVER
+    aim = _ramp(abs(bearing), HOLD_OFF_BEARINGS, AIM_DISTANCE, HOLD_OFF_DISTANCE)
+    speed = clamped(SPEED_GAIN * (distance - aim), 0, MAX_SPEED)
+    sidestep = clamped(SIDESTEP_GAIN * left, -MAX_SIDESTEP, MAX_SIDESTEP) * _ramp(distance, SIDESTEP_DISTANCES, 1, 0)
+    centring = clamped(YAW_GAIN * bearing, -MAX_CENTRING_RATE, MAX_CENTRING_RATE)
+    return Command(speed * cos, speed * sin + sidestep, climb, centring)
 
 
 def shows_in_frame(offsets: Floats) -> Floats:
     """1 where a recognisable part of the target is in the picture, else 0."""
-    half_view = np.array([POLICY_CAMERA.cx / POLICY_CAMERA.fx, POLICY_CAMERA.cy / POLICY_CAMERA.fy])
-    inside = np.abs(offsets[..., 1:]) < half_view * offsets[..., :1] + 0.5 * TARGET_RADIUS
-    return (inside.all(-1) & (offsets[..., 0] > 0)).astype(float)
+    return np.asarray(_shows(*offsets.T), float).T
+
+
+def _shows(forward: Any, left: Any, up: Any) -> Any:
+    across, down = POLICY_CAMERA.cx / POLICY_CAMERA.fx * forward, POLICY_CAMERA.cy / POLICY_CAMERA.fy * forward
+    return (abs(left) < across + 0.5 * TARGET_RADIUS) & (abs(up) < down + 0.5 * TARGET_RADIUS) & (forward > 0)
+
+
+def _ramp(value: float, between: tuple[float, float], first: float, last: float) -> float:
+    return first + (last - first) * clamped((value - between[0]) / (between[1] - between[0]), 0, 1)

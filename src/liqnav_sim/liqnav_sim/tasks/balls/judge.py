@@ -1,9 +1,13 @@
 """The pass rule for one target: arrive at the target, then turn to its colour's side."""
 
 import math
+from collections.abc import Callable
 
-from liqnav_core.geometry import wrap_angle
+import numpy as np
+
+from liqnav_core.geometry import Floats, wrap_angle
 from liqnav_sim.rules import Outcome, Situation
+from liqnav_sim.vehicle.track import Track, ticks_before
 
 ARRIVAL_DISTANCES = (0.35, 0.65)
 ARRIVAL_SPEED = 0.1
@@ -31,6 +35,20 @@ class Judge:
         if self.arrival_heading is None:
             return self._approaching(now)
         return self._turning(now, self._turn * wrap_angle(now.heading - self.arrival_heading))
+
+    def pass_over(self, track: Track, times: Floats, distances: Floats, sees: Callable[[], np.ndarray]) -> int:
+        """Updates itself with the first ticks on which nothing happens, and returns how many those are."""
+        events = (distances < TOO_CLOSE) | (times >= TIME_LIMIT)
+        if self.arrival_heading is None:
+            is_slow = np.hypot(track.velocity[:, 0], track.velocity[:, 1]) < ARRIVAL_SPEED
+            events |= (seen := sees()) & is_slow & (distances <= ARRIVAL_DISTANCES[1])
+            quiet = ticks_before(events | (times - self._last_seen >= LOST_SECONDS))
+            self._last_seen = float(times[:quiet].max(where=seen[:quiet], initial=self._last_seen))
+        else:
+            turned = (self._turn * (track.yaw - self.arrival_heading) + math.pi) % math.tau - math.pi
+            quiet = ticks_before(events | (turned <= -WRONG_TURN_ANGLE) | (turned >= TURN_ANGLE))
+            self._fastest_turn = float((self._turn * track.yaw_rate[:quiet]).max(initial=self._fastest_turn))
+        return quiet
 
     def _approaching(self, now: Situation) -> Outcome:
         if not now.in_frame:

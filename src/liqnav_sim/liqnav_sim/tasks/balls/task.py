@@ -16,15 +16,16 @@ from liqnav_sim.rules import Colour, Outcome, Referee, Rules, Situation
 from liqnav_sim.scenes.targets import target_splats
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.tasks.balls.clutter import Clutter
-from liqnav_sim.tasks.balls.expert import expert_commands
+from liqnav_sim.tasks.balls.expert import expert_command
 from liqnav_sim.tasks.balls.judge import ARRIVAL_DISTANCES, TIME_LIMIT, Judge
 from liqnav_sim.tasks.balls.placing import Placer
 from liqnav_sim.tasks.episodes import OUT_OF_ROOM, PASSED, PENDING
 from liqnav_sim.tasks.states import States
 from liqnav_sim.tasks.task import Prop, Setup, Start, Task, Waypoint
 from liqnav_sim.vehicle.state import VehicleState
+from liqnav_sim.vehicle.track import Track
 
-BALL_RULES = Rules(expert_commands, Judge)
+BALL_RULES = Rules(expert_command, Judge)
 LENGTHS = {"single": 1, "corner": 1, "pair": 2}
 
 
@@ -66,10 +67,16 @@ class Balls(Task):
                 verdicts.setdefault(ending, np.zeros(len(states), bool))[index] = True
         return verdicts
 
+    def pass_over(self, index: int, track: Track, times: Floats) -> int:
+        judge, current, sees = self._hikes[index].referee, self.waypoints[index][-1], self.setup.sees_along
+        if type(judge) is not Judge or not sees:
+            return 0
+        offsets = current.position - track.position
+        distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
+        return judge.pass_over(track, times - current.shown_at, distances, lambda: sees(track, offsets))
+
     def expert(self, states: States) -> Floats:
         offsets, turns = self.offsets(states), [turn_at(shown[-1]) for shown in self.waypoints]
-        if self.rules is BALL_RULES:
-            return expert_commands(offsets, turns)
         return np.array([self.rules.expert(offset, turn) for offset, turn in zip(offsets, turns, strict=True)], float)
 
     def reward(self, before: States, after: States) -> Floats:
