@@ -10,12 +10,14 @@ import numpy as np
 import pytest
 import stable_baselines3
 import torch
+from gymnasium.vector import AsyncVectorEnv
 from PIL import Image
+from scipy import ndimage
 
 import gsplat_on_cpu
 from helpers import command, psnr, random_splats
+from liqnav.bench import detail, flying, rendering, starting
 from liqnav.bench import figure as timing
-from liqnav.bench import flying, rendering, starting
 from liqnav.bench.figure import Figure
 from liqnav.bench.learn import ddpg_updates, gpu, policy_step
 from liqnav.bench.subject import Subject
@@ -24,12 +26,12 @@ from liqnav_adapt.learn import Agent
 from liqnav_core.camera import POLICY_CAMERA, Camera
 from liqnav_core.geometry import Pose
 from liqnav_policy.policy_file import Policy
-from liqnav_sim.environment import VectorFlightEnv
 from liqnav_sim.render.cpu import CpuRenderer, instruction_sets
 from liqnav_sim.render.reference import render_reference
 from liqnav_sim.render.textbook import render_textbook
 from liqnav_sim.splats.files import write_ply
 from liqnav_sim.timing import TICK_RATE
+from liqnav_sim.vector_environment import VectorFlightEnv
 from liqnav_sim.world import World
 
 
@@ -138,6 +140,29 @@ def test_threads_and_growth_are_set_against_one_thread_and_the_scene_alone(costs
     }
 
 
+def test_small_frames_are_set_against_the_baseline_and_an_averaged_down_picture(costs, bench, small_room):
+    costs(CpuRenderer, "render_views", lambda renderer, camera, views, *_: 1 if renderer.lod else 4)
+    costs(rendering, "render_textbook", 100)
+    figures = bench("small")
+    assert (figures["small"], figures["small_lod"], figures["small_lod_depth"]) == (
+        near(4, 100, 25),
+        *[near(1, 100, 100)] * 2,
+    )
+    assert 25 < figures["lod_psnr"][0] == figures["lod_worst_psnr"][0] < 60
+    assert figures["lod_depth"][0] > 90
+
+
+def test_the_far_copies_are_in_plain_sight(data, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(
+        detail, "drawing", lambda r, poses, camera: lambda: drawn.append(r.render(camera, poses[0]).depth)
+    )
+    assert [figure.key for figure in detail.far_growth(Subject.from_data(data, 1, None))] == ["sight", "sight_lod"]
+    near_only, grown = (np.isfinite(depth) & (depth > 50) for depth in drawn[-2:])
+    assert not near_only.any()
+    assert ndimage.label(grown)[1] == 9
+
+
 def test_the_closed_loop_is_flown_time_over_spent_time(costs, bench, monkeypatch):
     monkeypatch.setattr(flying, "RUNS", 2)
     monkeypatch.setattr("liqnav.bench.flying.sim_settings", functools.partial(flying.sim_settings, seconds=1))
@@ -151,8 +176,10 @@ def test_rates_count_every_step_and_update(costs, bench, monkeypatch):
     for module, name in ((flying, "STEPS"), (policy_step, "STEPS"), (ddpg_updates, "UPDATES")):
         monkeypatch.setattr(module, name, 3)
     monkeypatch.setattr(ddpg_updates, "TRANSITIONS", 300)
-    costs(VectorFlightEnv, "step", lambda environment, _: {1: 10, 2: 12.5}[environment.num_envs])
-    assert bench("gymnasium") == {"environment": near(160, 100, 1.6)}
+    monkeypatch.setattr(flying, "VEHICLES", 4)
+    costs(AsyncVectorEnv, "step", 20)
+    costs(VectorFlightEnv, "step", lambda environment, _: 5 if environment._model.world.settings.lod else 10)
+    assert bench("gymnasium") == {"environment": near(400, 100, 4), "environment_lod": near(800, 100, 8)}
     costs(Policy, "step", 0.5)
     costs(policy_step.PaperNetwork, "forward", 3)
     assert bench("policy") == {"policy_step": near(0.5, 3, 6)}
@@ -169,13 +196,23 @@ def test_start_up_is_in_seconds_and_its_commands_run(costs, bench, monkeypatch):
             subprocess.run(line, **options)
         done.add(tuple(line))
 
-    monkeypatch.setattr(starting, "subprocess", SimpleNamespace(run=once))
     prices = {"-c": 20, "--help": 100, "--up": 700, "render": 1500}
-    costs(starting.subprocess, "run", lambda line: next(price for word, price in prices.items() if word in line))
+    is_first = []
+
+    def noted(line, env, **options):
+        is_first.append(not env["LIQNAV_CACHE"].endswith("/cache"))
+        starting.subprocess.charged(line, env=env, **options)
+
+    monkeypatch.setattr(starting, "subprocess", SimpleNamespace(run=noted, charged=once))
+    costs(
+        starting.subprocess,
+        "charged",
+        lambda line: (1 + is_first[-1]) * next(p for word, p in prices.items() if word in line),
+    )
     assert bench("start") == {
         "help": near(0.1, 0.02, 0.2),
-        "first_frame": near(0.7, None, None),
-        "first_frame_aligned": near(1.5, None, None),
+        "first_frame": near(0.7, 1.4, 2),
+        "first_frame_aligned": near(1.5, 3, 2),
     }
 
 

@@ -2,6 +2,9 @@
 
 import json
 import math
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -12,7 +15,7 @@ from liqnav_core.camera import POLICY_CAMERA, Camera
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Pose
 from liqnav_sim.render import cuda, interface
-from liqnav_sim.render.cpu import CpuRenderer, SplatObject
+from liqnav_sim.render.cpu import CpuRenderer, SplatObject, View
 from liqnav_sim.render.packing import PackedSplats
 from liqnav_sim.scenes.targets import target_splats
 from liqnav_sim.splats.ply import read_ply
@@ -71,6 +74,28 @@ def test_gsplat_is_not_chosen_when_only_its_depth_is_wrong(monkeypatch, driver):
     gsplat_on_cpu.install(monkeypatch)
     monkeypatch.setattr(cuda, "FINISHED", 1e-8)
     assert "depth differs" in interface.cuda_problem()
+
+
+def test_gsplat_draws_views_with_and_without_objects_in_their_order(monkeypatch):
+    gsplat_on_cpu.install(monkeypatch)
+    rng, camera = np.random.default_rng(0), Camera.centred(32, 20, 25)
+    scene, ball = random_splats(rng, 100), SplatObject(PackedSplats(random_splats(rng, 20)), Pose.level((-1, 0, 0)))
+    views = [View(Pose.level((0, aside, 0)), [ball] * (aside == 0)) for aside in (-0.5, 0, 0.5)]
+    for ours, theirs in zip(
+        *(k(scene).render_views(camera, views) for k in (CpuRenderer, cuda.CudaRenderer)), strict=True
+    ):
+        assert psnr(ours.rgb, theirs.rgb) > 45
+
+
+def test_processes_take_turns_to_load_gsplat_and_find_the_venvs_ninja(tmp_path):
+    (package := tmp_path / "gsplat/cuda").mkdir(parents=True)
+    (tmp_path / "gsplat/__init__.py").touch()
+    build = "import os, subprocess, time\nos.mkdir('build')\ntime.sleep(1.5)\nos.rmdir('build')\n"
+    (package / "_backend.py").write_text(build + "_C = subprocess.check_output(['ninja', '--version'])")
+    command = [sys.executable, "-c", "from liqnav_sim.render.gsplat_build import *; assert load_gsplat()"]
+    environment = os.environ | {"PATH": "/nowhere", "TORCH_EXTENSIONS_DIR": str(tmp_path / "extensions")}
+    workers = [subprocess.Popen(command, cwd=tmp_path, env=environment) for _ in range(2)]
+    assert [worker.wait(120) for worker in workers] == [0, 0]
 
 
 def red_blob(frame):

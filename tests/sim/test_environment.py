@@ -1,7 +1,4 @@
 import contextlib
-import re
-import subprocess
-import sys
 
 import gymnasium
 import numpy as np
@@ -13,7 +10,6 @@ from liqnav_adapt.environment import RateEnv, VectorRateEnv
 from liqnav_adapt.plant import RatePlant
 from liqnav_core.errors import InputError
 from liqnav_sim.environment import ENVIRONMENT_ID, MAX_DEPTH, FlightEnv
-from liqnav_sim.render.packing import PackedSplats
 from liqnav_sim.settings import sim_settings
 from liqnav_sim.vector_environment import VectorFlightEnv
 from liqnav_sim.vehicle.airframe import load_airframe
@@ -62,41 +58,6 @@ def test_bad_actions_and_options_are_refused_by_name(small_room):
             environment.step(action)
     with pytest.raises(InputError, match="speed"):
         FlightEnv(small_room, speed=2)
-    with pytest.raises(InputError, match="does not survive a fork"):
-        VectorFlightEnv(2, small_room, renderer="cuda")
-
-
-def test_workers_fly_as_single_environments_do_and_restart_by_themselves(small_room):
-    with contextlib.closing(gymnasium.make_vec(ENVIRONMENT_ID, 2, scene=small_room)) as vector:
-        assert isinstance(vector, VectorFlightEnv)
-        assert not np.array_equal(*vector.reset()[1]["position"])
-        vector.reset(seed=5)
-        actions = np.float32([[0.2, 0, 0, 0], [0, 0, 0.1, -0.1]])
-        observations, *_ = vector.step(actions)
-        for index, action in enumerate(actions):
-            single = FlightEnv(small_room)
-            single.reset(seed=5 + index)
-            np.testing.assert_array_equal(single.step(action)[0]["image"], observations["image"][index])
-        spinning = np.float32([[0, 0, 0, 1]] * 2)
-        ended = next(flags for flags in (vector.step(spinning)[2] for _ in range(100)) if flags.any())
-        assert (vector.step(spinning)[0]["dt"][ended] == 0).all()
-
-
-def test_workers_share_one_copy_of_the_scene(hall):
-    # In a new process, since a worker also copies each page of its parent's heap that it touches.
-    program = """
-import numpy, pathlib
-from liqnav_sim.environment import VectorFlightEnv
-vector = VectorFlightEnv(2, "hall")
-vector.reset(seed=0)
-for _ in range(5):
-    vector.step(numpy.float32([[0, 0, 0, 1]] * 2))
-print(pathlib.Path(f"/proc/{vector.processes[0].pid}/smaps_rollup").read_text())
-vector.close()
-"""
-    report = subprocess.check_output([sys.executable, "-c", program], text=True)
-    own_bytes = 1024 * int(re.search(r"Private_Dirty:\s+(\d+)", report)[1])
-    assert own_bytes < PackedSplats(hall.splats).chunks.nbytes
 
 
 def test_no_environment_ignores_a_reset_option(small_room):

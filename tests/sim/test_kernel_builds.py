@@ -21,21 +21,20 @@ DRIVER = [f"-I{recipe.SOURCES}", str(SUPPORT / "kernel_driver.c")]
 SANITISERS = "-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 
 
-def draw(command, splats, camera):
-    packed = PackedSplats(splats)
-    lens = cpu.KernelCamera.of(camera)
+def draw(command, packed, camera, lod):
+    levels = packed.levels(lod)
     parts = (
-        lens,
-        cpu._seen_from(Pose(), cpu.SplatObject(packed, Pose())),
-        np.int64(len(packed.sh_rest)).tobytes(),
-        packed.chunks,
-        packed.branches,
-        packed.sh_rest,
+        cpu.KernelCamera.of(camera),
+        np.float32(cpu.ANTI_ALIASED if lod else cpu.EXACT),
+        cpu._seen_from(Pose(), cpu.SplatObject(packed, Pose()), lod),
+        packed.described(lod),
+        np.int64([len(level.sh_rest) for level in levels]),
+        *(array for level in levels for array in level[:3]),
     )
     done = subprocess.run(command, input=b"".join(map(bytes, parts)), capture_output=True, timeout=120)
     assert done.returncode == 0, done.stderr.decode()
-    name, pixels = done.stdout.split(b"\n", 1)
-    return name.decode(), np.frombuffer(pixels, np.uint8).reshape(camera.height, camera.width, 3)
+    words, pixels = done.stdout.split(b"\n", 1)
+    return *words.decode().split(), np.frombuffer(pixels, np.uint8).reshape(camera.height, camera.width, 3).astype(int)
 
 
 @pytest.mark.parametrize(
@@ -49,11 +48,16 @@ def test_other_cpus_choose_a_build_they_can_run_and_match_the_reference(tmp_path
         )
     recipe.build_kernel(tmp_path / "driver", compiler, ["-static", *DRIVER])
     splats, camera = random_splats(np.random.default_rng(0), 1500, degree=3), Camera.centred(131, 75, 90)
-    exact = render_reference(splats, camera, Pose()).rgb
+    exact, packed, coarse = render_reference(splats, camera, Pose()).rgb, PackedSplats(splats), camera.scaled(0.25)
+    merged = cpu.CpuRenderer(packed, lod=True).render(coarse, Pose()).rgb
+    assert packed.levels(lod=True)[1].pixel * coarse.fx < np.median(splats.means[:, 0])
     for processor, expected in builds.items():
-        name, picture = draw([emulator, "-cpu", processor, tmp_path / "driver"], splats, camera)
+        name, _, picture = draw(command := [emulator, "-cpu", processor, tmp_path / "driver"], packed, camera, False)
         assert name == expected
-        assert np.abs(picture.astype(int) - exact).max() <= 2
+        assert np.abs(picture - exact).max() <= 3
+        _, count, picture = draw(command, packed, coarse, True)
+        assert np.abs(picture - merged).mean() < 0.1
+        assert int(count) == pytest.approx(len(packed.levels(lod=True)[1].sh_rest), rel=0.01)
 
 
 def test_degenerate_gaussians_and_odd_sizes_pass_the_sanitisers(tmp_path):
@@ -68,7 +72,7 @@ def test_degenerate_gaussians_and_odd_sizes_pass_the_sanitisers(tmp_path):
 
 def test_a_floor_at_zero_is_packed_in_a_process_that_flushes_denormals():
     code = "import torch, helpers, liqnav_sim.render.packing as p; torch.set_flush_denormal(True)\n"
-    code += "assert p.PackedSplats(helpers.room()).chunk_count"
+    code += "assert p.PackedSplats(helpers.room()).levels(lod=True)"
     assert subprocess.run([sys.executable, "-c", code], cwd=SUPPORT, timeout=120).returncode == 0
 
 

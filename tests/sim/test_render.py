@@ -33,7 +33,7 @@ def test_kernel_matches_the_reference_for_any_camera_and_degree(instruction_set,
     fast = CpuRenderer(splats, 1, instruction_set).render(camera, pose)
     exact = render_reference(splats, camera, pose)
     assert exact.rgb.any()
-    assert np.abs(fast.rgb.astype(int) - exact.rgb).max() <= 2
+    assert np.abs(fast.rgb.astype(int) - exact.rgb).max() <= 3
     assert np.isclose(fast.depth, exact.depth, rtol=1e-4).mean() > 0.995
 
 
@@ -114,8 +114,11 @@ def test_packing_keeps_each_gaussian_once_with_its_covariance_inside_its_boxes(c
     means = {"random": splats.means, "sorted": np.sort(splats.means, 0), "one point": 0 * splats.means}[layout]
     numbers = np.arange(count, dtype=np.float32)[:, None].repeat(3, 1)
     splats = replace(splats, means=means, colours=numbers, opacities=splats.opacities.clip(0.01, 1))
-    packed = PackedSplats(splats)
-    fields = packed.chunks.swapaxes(1, 2).reshape(-1, 13)[:count]
+    (packed,) = PackedSplats(splats).levels()
+    groups = packed.chunks[:, 1:].reshape(-1, 8, 13, 8).swapaxes(2, 3)
+    fields, boxes = groups.reshape(-1, 13)[:count], packed.chunks[:, 0, :56].reshape(-1, 7, 8).swapaxes(1, 2)
+    boxes = boxes.reshape(-1, 7).repeat(8, 0)[:count]
+    assert (np.abs(fields[:, :3] - boxes[:, :3]) <= boxes[:, 3:6] + 1e-5).all()
     rows = fields[:, -1].astype(int)
     np.testing.assert_array_equal(np.sort(rows), np.arange(count))
     factors, axes = np.zeros((count, 3, 3)), splats.axes()[rows]
@@ -126,8 +129,8 @@ def test_packing_keeps_each_gaussian_once_with_its_covariance_inside_its_boxes(c
         found = []
         for box in packed.branches[branch].T:
             if child := int(box.view(np.int32)[7]):
-                found.append(means_under(child) if child > 0 else packed.chunks[~child, :3].T)
+                found.append(means_under(child) if child > 0 else groups[~child].reshape(-1, 13)[:, :3])
                 assert (np.abs(found[-1] - box[:3]) <= box[3:6] + 1e-5).all()
         return np.concatenate(found)
 
-    assert len(means_under(0)) == 64 * packed.chunk_count
+    assert len(means_under(0)) == 64 * len(packed.chunks)

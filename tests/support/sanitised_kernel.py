@@ -1,6 +1,6 @@
-"""Packs, draws and trains degenerate Gaussians with the kernel in the given folder, on each of its builds.
+"""Packs, merges, draws and trains degenerate Gaussians with the kernel in the given folder, on each of its builds.
 
-Then asks its grids about points at their edges, and far outside.
+Then flies a vehicle, and asks its grids about points at their edges, and far outside.
 """
 
 import sys
@@ -13,13 +13,15 @@ import liqnav_sim.render
 from helpers import random_splats
 from liqnav_core.camera import Camera
 from liqnav_core.distance_grid import DistanceGrid
-from liqnav_core.geometry import Pose
+from liqnav_core.geometry import Command, Pose
 from liqnav_sim.capture.cpu_fitter import CpuFitter
 from liqnav_sim.capture.gaussians import Gaussians
 from liqnav_sim.render.binding import instruction_sets, kernel
-from liqnav_sim.render.cpu import CpuRenderer
+from liqnav_sim.render.cpu import CpuRenderer, View
 from liqnav_sim.render.grids import centimetres, clearances, described, followed, marched, traced
 from liqnav_sim.scenes.solids import solid_voxels
+from liqnav_sim.vehicle.airframe import load_airframe
+from liqnav_sim.vehicle.compiled_vehicle import CompiledVehicle
 
 liqnav_sim.render.__path__.insert(0, sys.argv[1])
 assert kernel()._name.startswith(sys.argv[1])
@@ -34,12 +36,17 @@ for name in instruction_sets():
         renderer = CpuRenderer(splats, 2, name)
         assert renderer.render(camera, Pose()).rgb.any()
         assert renderer.render_batch(camera, [Pose()] * 3)[2].rgb.any()
+        for each in (renderer, merged := CpuRenderer(splats, 2, name, lod=True)):
+            assert np.isfinite(each.render_views(camera, [View(Pose())] * 2, colour=False)[1].depth).any()
+        assert merged.render(camera, Pose()).rgb.any()
 
         fitter = CpuFitter(2, name)
         fitter.load(Gaussians.from_splats(splats))
         assert fitter.draw(camera, Pose(), np.zeros(3)).any()
         fitter.slopes(fitter.compare(np.float32(0.5))[1].copy())
     print(name)
+
+assert np.isfinite(CompiledVehicle(load_airframe()).foresee(Command(1e9, -1e9, 5, 50), (9, 0, 0), 999).position).all()
 
 solid = rng.random((9, 12, 7)) < 0.1
 room = centimetres(DistanceGrid.from_solids(solid, (0, 0, 0), 0.1).distances)

@@ -19,6 +19,10 @@ class PackedSplats:
         self._levels: dict[bool, list[Level]] = {}
         self._described: dict[bool, ctypes.Array[KernelLevel]] = {}
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy packs itself again, since addresses cannot be copied."""
+        return PackedSplats, (self.source, self._cache)
+
     def levels(self, lod: bool = False) -> list[Level]:
         """From the finest, which is the only one without `lod`."""
         if lod not in self._levels:

@@ -73,6 +73,7 @@ class CompiledVehicle:
         level, airframe = VehicleState.level((0, 0, 0), yaw, (0, 0, 0), 0), self.airframe
         row, self._halted = self._rows[0], False
         row[:], row[YAW], row[-MAX_ROTORS:] = 0, level.yaw, airframe.hover_speed
-        row[: VELOCITY_AND_RATES.start] = np.hstack([position, level.quaternion, *level.axes])
+        sign = math.copysign(1, level.quaternion[3 if math.cos(yaw) > -0.5 else 2])  # as PyBullet chooses it
+        row[: VELOCITY_AND_RATES.start] = np.hstack([position, np.multiply(sign, level.quaternion), *level.axes])
         row[WIDTH : WIDTH + 3] = -np.multiply(airframe.drag, wind) / airframe.mass
         self.go_on(0)

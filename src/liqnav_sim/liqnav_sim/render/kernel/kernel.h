@@ -15,25 +15,32 @@
 #define MAX_ALPHA 0.999f
 #define JACOBIAN_MARGIN 0.15f
 
-#define MAX_LOG2_OPACITY 1.0f /* of a merged Gaussian, which stands for several opaque ones */
+#define MAX_LOG2_OPACITY 1.5f /* of a merged Gaussian, which stands for several opaque ones */
 
 #define LN_4 1.38629436f /* exp(-d^2 / 2) = 2^(-d^2 / ln 4) */
 
-/* Gaussians lie in groups and chunks of neighbours, under a tree of boxes. pack.c builds it, and ../levels.py holds it. */
+/* Gaussians lie in groups and chunks of neighbours, under a tree of boxes. pack.c builds it, and ../levels.py holds it.
+ */
 enum { GROUP_SIZE = 8, GROUPS = 8, CHUNK_SIZE = GROUPS * GROUP_SIZE, BRANCHING = 16 };
 
 /* What bounds some Gaussians: the box around their means, and how far the largest reaches. */
 enum { CENTRE = 0, HALF = 3, REACH = 6, BOUNDS };
 
 typedef struct {
+    float mean[3][GROUP_SIZE];
+    float factor[6][GROUP_SIZE]; /* the covariance's Cholesky factor, row by row */
+    float log2_opacity[GROUP_SIZE];
+    float colour[3][GROUP_SIZE];
+} Group;
+
+typedef struct {
     float bounds[BOUNDS][GROUPS];
     uint64_t is_new, gets_merged; /* a bit for each that the finer, and the coarser level lacks */
     uint64_t spare[2];
-    float mean[3][CHUNK_SIZE];
-    float factor[6][CHUNK_SIZE]; /* the covariance's Cholesky factor, row by row */
-    float log2_opacity[CHUNK_SIZE];
-    float colour[3][CHUNK_SIZE];
+    Group groups[GROUPS];
 } Chunk;
+
+#define IN_CHUNK(chunk, field, index) (chunk)->groups[(index) / GROUP_SIZE].field[(index) % GROUP_SIZE]
 
 typedef struct {
     float bounds[BOUNDS][BRANCHING];
@@ -151,7 +158,7 @@ typedef struct {
 /* Packs the Gaussians in `rows`, and leaves `rows` in their packed order. Zero means out of memory. */
 EXPORT int splat_pack(const Source *source, int32_t *rows, int count, Chunk *chunks, Branch *branches);
 
-/* A chunk's fields, for one. */
+/* A group's fields, for one. */
 typedef struct {
     float mean[3], factor[6], log2_opacity, colour[3];
 } Splat;

@@ -113,16 +113,18 @@ static void fill_chunk(Chunk *chunk, const Packing *packing, const Point *points
     for (int i = 0; i < CHUNK_SIZE; i++) {
         const Point *point = &points[smaller(i, count - 1)];
         Splat gaussian = source ? gaussian_of(source, point->row) : packing->merged[point->row];
-        for (int k = 0; k < 6; k++) chunk->factor[k][i] = gaussian.factor[k];
-        for (int k = 0; k < 3; k++) chunk->mean[k][i] = point->at[k], chunk->colour[k][i] = gaussian.colour[k];
-        chunk->log2_opacity[i] = i < count ? gaussian.log2_opacity : INVISIBLE_LOG2_OPACITY;
+        for (int k = 0; k < 6; k++) IN_CHUNK(chunk, factor[k], i) = gaussian.factor[k];
+        for (int k = 0; k < 3; k++)
+            IN_CHUNK(chunk, mean[k], i) = point->at[k], IN_CHUNK(chunk, colour[k], i) = gaussian.colour[k];
+        IN_CHUNK(chunk, log2_opacity, i) = i < count ? gaussian.log2_opacity : INVISIBLE_LOG2_OPACITY;
     }
 }
 
 /* Cutting near the middle, and not at the median, parts a sparse background from the rooms within it. */
 static int children_below_middle(const Point *points, int count, int share, const Extent *extent, int axis) {
     int below = 0, stride = 1 + count / SAMPLES;
-    for (int i = 0; i < count; i += stride) below += stride * (2 * points[i].at[axis] < extent->low[axis] + extent->high[axis]);
+    for (int i = 0; i < count; i += stride)
+        below += stride * (2 * points[i].at[axis] < extent->low[axis] + extent->high[axis]);
     int children = (below + share / 2) / share;
     return children < 1 ? 1 : smaller(children, divide_up(count, share) - 1);
 }
@@ -169,7 +171,8 @@ static float longest_axis(const float factor[6]) {
 
 static Point point_of(const Packing *packing, int row) {
     const Source *source = packing->source;
-    const float *mean = source ? source->means[row] : packing->merged[row].mean, *scale = source ? source->scales[row] : NULL;
+    const float *mean = source ? source->means[row] : packing->merged[row].mean,
+                *scale = source ? source->scales[row] : NULL;
     float log2_opacity = source ? log2f(source->opacities[row]) : packing->merged[row].log2_opacity;
     float longest = source ? larger(fabsf(scale[0]), larger(fabsf(scale[1]), fabsf(scale[2])))
                            : longest_axis(packing->merged[row].factor);

@@ -84,14 +84,16 @@ static inline __attribute__((always_inline)) Outlook project_bounds(const float 
     }
     Floats depth = dot(cloud->view[2], offset), farthest = lesser(depth + thickness, all(layer->ends * (1 + FADE)));
     Outlook out = {.nearest = greater(depth - thickness, all(layer->nearest))};
-    Floats per_nearest = 1.0f / out.nearest, per_farthest = 1.0f / farthest, per_depth = 1.0f / greater(depth, out.nearest);
+    Floats per_nearest = 1.0f / out.nearest, per_farthest = 1.0f / farthest,
+           per_depth = 1.0f / greater(depth, out.nearest);
     for (int axis = 0; axis < 2; axis++) {
         /* Measured from a plane through the eye and the box, or else from the picture's edge, the box is thinnest. */
         Floats aside = dot(cloud->view[axis], offset), extent = all(0);
         Floats tangent = clamped(aside * per_depth, lens->edges[axis][0], lens->edges[axis][1]);
         for (int k = 0; k < 3; k++) extent += magnitude(cloud->view[axis][k] - tangent * cloud->view[2][k]) * half[k];
         aside -= tangent * depth;
-        Floats steepest = lesser(magnitude(tangent) + (magnitude(aside) + extent) * per_nearest, all(lens->steepest[axis]));
+        Floats steepest =
+            lesser(magnitude(tangent) + (magnitude(aside) + extent) * per_nearest, all(lens->steepest[axis]));
         extent += reach * root(1 + steepest * steepest); /* the Jacobian lengthens a Gaussian */
         Floats least = tangent + lesser((aside - extent) * per_nearest, (aside - extent) * per_farthest);
         Floats most = tangent + greater((aside + extent) * per_nearest, (aside + extent) * per_farthest);
@@ -125,14 +127,23 @@ static inline Words brush_colours(Floats colours) {
     return level | level << 16;
 }
 
+static inline Floats load_field(const float *field) {
+#if LANES > 8
+    __m256d next = _mm256_loadu_pd((const double *)((const char *)field + sizeof(Group)));
+    return (Floats)_mm512_insertf64x4(_mm512_castpd256_pd512(_mm256_loadu_pd((const double *)field)), next, 1);
+#else
+    return load(field);
+#endif
+}
+
 /* Projects LANES Gaussians from `first`, and returns a bit for each that touches the tile. */
-static inline unsigned project_lanes(const Chunk *chunk, int first, const Layer *layer, const Lens *lens,
+static inline unsigned project_lanes(const Chunk *chunk, unsigned first, const Layer *layer, const Lens *lens,
                                      const Grid *grid, Projected out) {
     const Cloud *cloud = layer->cloud;
     const Rules *rules = &lens->rules;
     Floats offset[3], centre[2], image_axes[2][3], spread[2], reach[2], low[2], high[2], factor[6];
-    for (int k = 0; k < 3; k++) offset[k] = load(&chunk->mean[k][first]) - cloud->eye[k];
-    for (int k = 0; k < 6; k++) factor[k] = load(&chunk->factor[k][first]);
+    for (int k = 0; k < 3; k++) offset[k] = load_field(&IN_CHUNK(chunk, mean[k], first)) - cloud->eye[k];
+    for (int k = 0; k < 6; k++) factor[k] = load_field(&IN_CHUNK(chunk, factor[k], first));
     Floats depth = dot(cloud->view[2], offset), per_depth = 1.0f / depth;
     for (int axis = 0; axis < 2; axis++) {
         Floats tangent = dot(cloud->view[axis], offset) * per_depth, jacobian[3], *axes = image_axes[axis];
@@ -155,7 +166,8 @@ static inline unsigned project_lanes(const Chunk *chunk, int first, const Layer 
         covariance += image_axes[0][j] * image_axes[1][j];
     }
     const float blur = rules->dilation + rules->filter;
-    Floats determinant = sharp_determinant + blur * (trace + blur), log2_opacity = load(&chunk->log2_opacity[first]);
+    Floats determinant = sharp_determinant + blur * (trace + blur),
+           log2_opacity = load_field(&IN_CHUNK(chunk, log2_opacity, first));
     if (rules->filter) { /* it spreads a Gaussian's light, and adds none */
         Floats kept = lesser((sharp_determinant + rules->dilation * (trace + rules->dilation)) / determinant, all(1));
         Floats weight = weight_in(layer, chunk, first, depth);
@@ -182,9 +194,10 @@ static inline unsigned project_lanes(const Chunk *chunk, int first, const Layer 
     store(FIELD(down[0]), down);
     store(FIELD(down[1]), -centre[1] * down);
     store(FIELD(peak), TOP_LEVEL + LEVELS_PER_OCTAVE * log2_opacity);
-    for (int c = 0; c < 3; c++) store((&FIELD(colour))[c], (Floats)brush_colours(load(&chunk->colour[c][first])));
-    store(FIELD(depth[0]), (Floats)((Words)depth << 16 | ((Words)depth & 0xffff)));
-    store(FIELD(depth[1]), (Floats)((Words)depth >> 16 | ((Words)depth & 0xffff0000)));
+    for (int c = 0; c < 3; c++)
+        store((&FIELD(colour))[c], (Floats)brush_colours(load_field(&IN_CHUNK(chunk, colour[c], first))));
+    store(FIELD(depth), depth);
+    store(FIELD(budget), LEVELS_PER_OCTAVE / LN_4 * visible_sigmas_squared);
     store(FIELD(x), centre[0] - (float)grid->tile.origin[0]);
     store(FIELD(dy_of_origin), (float)grid->tile.origin[1] + 0.5f - centre[1]);
     store(FIELD(spread_x), spread_x);
@@ -192,7 +205,7 @@ static inline unsigned project_lanes(const Chunk *chunk, int first, const Layer 
     return in_tile;
 }
 
-/* Returns a bit for each vector of the chunk that may show, and begins to fetch those. */
+/* Returns a bit for each vector of the chunk that may show. */
 static inline unsigned open_vectors(const Chunk *chunk, const Layer *layer, const Lens *lens, const Grid *grid) {
     unsigned groups = 0, vectors = 0;
     for (int first = 0; first < GROUPS; first += LANES)
@@ -202,9 +215,8 @@ static inline unsigned open_vectors(const Chunk *chunk, const Layer *layer, cons
     return LANES == GROUP_SIZE ? groups : vectors;
 }
 
-static inline void fetch_vector(const Chunk *chunk, int first) {
-    for (size_t field = 0; field < sizeof(Splat) / sizeof(float); field++)
-        __builtin_prefetch((const char *)chunk->mean + (field * CHUNK_SIZE + (size_t)first) * sizeof(float));
+static inline void fetch(const void *start, size_t bytes) {
+    for (size_t byte = 0; byte < bytes; byte += CACHE_LINE) __builtin_prefetch((const char *)start + byte);
 }
 
 static inline void copy_brush(const Projected projected, int index, Brush *brush) {
@@ -216,7 +228,8 @@ static void shade_by_view(const Layer *layer, const Chunk *chunk, int index, Bru
     const Cloud *cloud = layer->cloud;
     size_t row = (size_t)(chunk - layer->level->chunks) * CHUNK_SIZE + (size_t)index;
     float offset[3], colour[LANES] = {0};
-    for (int k = 0; k < 3; k++) offset[k] = chunk->mean[k][index] - cloud->eye[k], colour[k] = chunk->colour[k][index];
+    for (int k = 0; k < 3; k++)
+        offset[k] = IN_CHUNK(chunk, mean[k], index) - cloud->eye[k], colour[k] = IN_CHUNK(chunk, colour[k], index);
     const float *rest = layer->level->sh_rest + row * (size_t)cloud->rest_count * 3;
     add_view_dependent_colour(colour, rest, cloud->rest_count, offset);
     Words levels = brush_colours((Floats){colour[0], colour[1], colour[2]});

@@ -23,16 +23,20 @@ typedef struct {
     double velocity_integral[3], rate_integral[3], previous_rates[3], rotor_speeds[MAX_ROTORS];
 } Flight;
 
-static inline double within(double value, double low, double high) { return value < low ? low : value > high ? high : value; }
+static inline double within(double value, double low, double high) {
+    return value < low ? low : value > high ? high : value;
+}
 static inline double dot(const double a[3], const double b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
 /* Returns the thrust. */
 static double velocity_loop(const Craft *c, Flight *f, const double command[4], double rates[3]) {
     double cosine = cos(f->yaw), sine = sin(f->yaw), push[3];
-    const double wanted[3] = {cosine * command[0] - sine * command[1], sine * command[0] + cosine * command[1], command[2]};
+    const double wanted[3] = {cosine * command[0] - sine * command[1], sine * command[0] + cosine * command[1],
+                              command[2]};
     for (int k = 0; k < 3; k++) {
         double error = wanted[k] - f->velocity[k], *integral = &f->velocity_integral[k];
-        *integral = within(*integral + c->velocity_integral_gain * c->dt * error, -c->most_velocity_integral, c->most_velocity_integral);
+        *integral = within(*integral + c->velocity_integral_gain * c->dt * error, -c->most_velocity_integral,
+                           c->most_velocity_integral);
         push[k] = c->velocity_gain * error + *integral + c->drag[k] / c->mass * f->velocity[k];
     }
     push[2] = c->gravity + within(push[2], -c->most_vertical, c->most_vertical);
@@ -49,7 +53,8 @@ static double rate_loop(const Craft *c, Flight *f, double thrust, const double r
     double wanted[3], lift = 0;
     for (int k = 0; k < 3; k++) {
         double error = rates[k] - f->rates[k], *integral = &f->rate_integral[k];
-        *integral = within(*integral + c->rate_integral_gain * c->dt * error, -c->most_rate_integral, c->most_rate_integral);
+        *integral =
+            within(*integral + c->rate_integral_gain * c->dt * error, -c->most_rate_integral, c->most_rate_integral);
         double damping = c->rate_damping / c->dt * (f->rates[k] - f->previous_rates[k]);
         wanted[k] = c->inertia[k] * (c->rate_gains[k] * error + *integral - damping);
         f->previous_rates[k] = f->rates[k], torque[k] = 0;
@@ -57,9 +62,11 @@ static double rate_loop(const Craft *c, Flight *f, double thrust, const double r
     for (int i = 0; i < (int)c->rotor_count; i++) {
         const Rotor *rotor = &c->rotors[i];
         double *speed = &f->rotor_speeds[i];
-        *speed += c->motor_response * (sqrt(within(rotor->mixer[0] * thrust + dot(rotor->mixer + 1, wanted), 0, 1)) - *speed);
+        *speed +=
+            c->motor_response * (sqrt(within(rotor->mixer[0] * thrust + dot(rotor->mixer + 1, wanted), 0, 1)) - *speed);
         double force = rotor->most_thrust * *speed * *speed;
-        lift += force, torque[0] += rotor->y * force, torque[1] -= rotor->x * force, torque[2] += rotor->reaction * force;
+        lift += force, torque[0] += rotor->y * force, torque[1] -= rotor->x * force,
+            torque[2] += rotor->reaction * force;
     }
     return lift;
 }
@@ -76,6 +83,9 @@ static void turn(Flight *f, const double vector[3]) {
                                {2 * (x * y - w * z), 1 - 2 * (x * x + z * z), 2 * (y * z + w * x)},
                                {2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)}};
     memcpy(f->axes, axes, sizeof axes);
+    int largest = axes[0][0] < axes[1][1] ? 1 + (axes[1][1] < axes[2][2]) : 2 * (axes[0][0] < axes[2][2]);
+    if (q[axes[0][0] + axes[1][1] + axes[2][2] > 0 ? 3 : largest] < 0) /* PyBullet's choice of sign */
+        for (int k = 0; k < 4; k++) q[k] = -q[k];
 }
 
 static void move(const Craft *c, Flight *f, double lift, const double torque[3], const double wind[3]) {

@@ -23,9 +23,10 @@ void sort_by_depth(DepthKey *keys, DepthKey *spare, size_t count) {
     DepthKey differing = 0, *from = keys, *to = spare;
     for (size_t i = 1; i < count; i++) differing |= keys[i] ^ keys[0];
     for (int shift = 32; shift < 64 && differing >> shift; shift += 8) {
-        uint32_t starts[257] = {0};
-        for (size_t i = 0; i < count; i++) starts[1 + (from[i] >> shift & 255)]++;
-        for (int digit = 1; digit < 256; digit++) starts[digit] += starts[digit - 1];
+        uint32_t starts[256] = {0};
+        for (size_t i = 0; i < count; i++) starts[from[i] >> shift & 255]++;
+        for (uint32_t digit = 0, sum = 0; digit < 256; digit++)
+            sum += starts[digit], starts[digit] = sum - starts[digit];
         for (size_t i = 0; i < count; i++) to[starts[from[i] >> shift & 255]++] = from[i];
         DepthKey *sorted = to;
         to = from;

@@ -47,15 +47,6 @@ static inline Shorts saturated_sum(Shorts a, Shorts b) {
 #endif
 }
 
-static inline Shorts where(Shorts mask, Shorts yes, Shorts no) {
-#if LANES >= 8
-    __asm__("" : "+x"(mask)); /* or GCC compares it again, byte by byte */
-    return (Shorts)_mm256_blendv_epi8((Native)no, (Native)yes, (Native)mask);
-#else
-    return (mask & yes) | (~mask & no);
-#endif
-}
-
 static inline bool any(Shorts mask) {
 #if LANES >= 8
     return _mm256_movemask_epi8((Native)mask);

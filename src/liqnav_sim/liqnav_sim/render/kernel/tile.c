@@ -63,8 +63,10 @@ static void enqueue_chunks(Queue *queue, const Walk *walk, const Node **batch, i
         for (int i = 0; i < smaller(VECTORS_AT_ONCE, vector_count - done); i++) {
             uint32_t vector = vectors[done + i], later = vectors[smaller(done + i + FETCHED_AHEAD, vector_count - 1)];
             const Node *node = batch[vector / VECTORS];
-            fetch_vector(chunk_of(batch[later / VECTORS]), later % VECTORS * LANES);
-            unsigned lanes = project_lanes(chunk_of(node), vector % VECTORS * LANES, node->layer, walk->lens, &painter->grid, projected[i]);
+            fetch(&chunk_of(batch[later / VECTORS])->groups[later % VECTORS * LANES / GROUP_SIZE],
+                  divide_up(LANES, GROUP_SIZE) * sizeof(Group));
+            unsigned lanes = project_lanes(chunk_of(node), vector % VECTORS * LANES, node->layer, walk->lens,
+                                           &painter->grid, projected[i]);
             shown_count += list_ones(painter, lanes, LANES, (uint32_t)i * LANES, shown + shown_count);
         }
         for (int i = 0; i < shown_count; i++) {
@@ -72,8 +74,9 @@ static void enqueue_chunks(Queue *queue, const Walk *walk, const Node **batch, i
             const Node *node = batch[vector / VECTORS];
             Brush *brush = &q.brushes[place];
             copy_brush(projected[shown[i] / LANES], lane, brush);
-            if (node->layer->has_harmonics) shade_by_view(node->layer, chunk_of(node), vector % VECTORS * LANES + lane, brush);
-            q.waiting[q.waiting_count++] = (DepthKey)(brush->depth[1] << 16 | brush->depth[0] >> 16) << 32 | place;
+            if (node->layer->has_harmonics)
+                shade_by_view(node->layer, chunk_of(node), vector % VECTORS * LANES + lane, brush);
+            q.waiting[q.waiting_count++] = depth_key(brush->depth, place);
         }
     }
     *queue = q;
@@ -97,7 +100,8 @@ static void paint_up_to(DepthKey frontier, Queue *queue, Painter *painter) {
 static bool make_scratch(const Picture *picture, Scratch *scratch) {
     size_t layers = 0, nodes = 0;
     for (const Cloud *cloud = picture->clouds; cloud < picture->clouds + picture->cloud_count; cloud++)
-        for (int i = 0; i < cloud->level_count; i++, layers++) nodes += (size_t)cloud->levels[i].branch_count * BRANCHING;
+        for (int i = 0; i < cloud->level_count; i++, layers++)
+            nodes += (size_t)cloud->levels[i].branch_count * BRANCHING;
     if (!scratch->painter && (scratch->painter = aligned_alloc(_Alignof(Painter), sizeof(Painter))))
         prepare_painter(scratch->painter);
     return scratch->painter && reserve(&scratch->buffers[LAYERS], layers * sizeof(Layer)) &&
@@ -111,7 +115,12 @@ static void open_roots(Walk *walk, const Picture *picture, Layer *layer) {
         for (int i = 0; i < cloud->level_count; i++, layer++) {
             float ends = i + 1 < cloud->level_count ? focal * cloud->levels[i + 1].pixel : INFINITY;
             float begins = focal * cloud->levels[i].pixel;
-            *layer = (Layer){cloud, &cloud->levels[i], begins, ends, fmaxf(NEAR_PLANE, begins * (1 - FADE)), cloud->rest_count && picture->rgb};
+            *layer = (Layer){cloud,
+                             &cloud->levels[i],
+                             begins,
+                             ends,
+                             fmaxf(NEAR_PLANE, begins * (1 - FADE)),
+                             cloud->rest_count && picture->rgb};
             open_branch(walk, layer, 0);
         }
     }
@@ -131,10 +140,8 @@ bool BUILT(draw_tile)(const Picture *picture, Tile tile, Scratch *scratch) {
         /* Batches grow with the queue, so that scanning it stays linear overall. */
         int count = 0, wanted = smaller(MIN_BATCH + (int)(queue.waiting_count / (4 * CHUNK_SIZE)), MAX_BATCH);
         const Node *batch[MAX_BATCH];
-        while (count < wanted && (batch[count] = next_chunk(&walk))) {
-            const char *bounds = (const char *)chunk_of(batch[count++])->bounds;
-            for (size_t byte = 0; byte < sizeof(float[BOUNDS][GROUPS]); byte += CACHE_LINE) __builtin_prefetch(bounds + byte);
-        }
+        while (count < wanted && (batch[count] = next_chunk(&walk)))
+            fetch(chunk_of(batch[count++]), offsetof(Chunk, groups));
         if (!make_room(&queue, buffers, (size_t)count * CHUNK_SIZE)) return false;
         enqueue_chunks(&queue, &walk, batch, count);
         paint_up_to(frontier_of(&walk), &queue, painter);

@@ -47,9 +47,12 @@ static void open_branch(Walk *walk, const Layer *layer, int index) {
         }
         for (unsigned todo = outlook.open; todo && branch->child[first + __builtin_ctz(todo)]; todo &= todo - 1) {
             int i = __builtin_ctz(todo);
-            walk->nodes[walk->node_count] = (Node){layer, branch->child[first + i], outlook.box[i],
+            walk->nodes[walk->node_count] = (Node){layer,
+                                                   branch->child[first + i],
+                                                   outlook.box[i],
                                                    {(int16_t)low[0][i], (int16_t)low[1][i]},
                                                    {(int16_t)high[0][i], (int16_t)high[1][i]}};
+            if (branch->child[first + i] > 0) fetch(&layer->level->branches[branch->child[first + i]], sizeof(Branch));
             sift_up(walk->heap, walk->heap_count++, depth_key(outlook.nearest[i], walk->node_count++));
         }
     }
@@ -60,10 +63,12 @@ static bool has_open_pixel(const Painter *painter, const Node *node) {
     const Box box = node->box;
     if (is_hidden(&painter->grid, box)) return false;
     for (int row = box.top; row <= box.bottom; row++) {
-        Shorts y = painter->in_block[1] + (int16_t)(row * BLOCK_HEIGHT), in_rows = (y >= node->first[1]) & (y <= node->last[1]);
+        Shorts y = painter->in_block[1] + (int16_t)(row * BLOCK_HEIGHT),
+               in_rows = (y >= node->first[1]) & (y <= node->last[1]);
         for (uint64_t todo = painter->grid.open[row] & columns_between(box.left, box.right); todo; todo &= todo - 1) {
             int column = __builtin_ctzll(todo);
-            Shorts x = painter->in_block[0] + (int16_t)(column * BLOCK_WIDTH), light = painter->blocks[row * BLOCK_COLUMNS + column].light;
+            Shorts x = painter->in_block[0] + (int16_t)(column * BLOCK_WIDTH),
+                   light = painter->blocks[row * BLOCK_COLUMNS + column].light;
             if (any(in_rows & (x >= node->first[0]) & (x <= node->last[0]) & (light > 0))) return true;
         }
     }
