@@ -37,7 +37,9 @@ def test_the_compiled_vehicle_flies_as_pybullet_does(name):
         for vehicle in vehicles:
             for _ in range(100):
                 vehicle.step(Command(*command), wind)
-        ours, theirs = (np.hstack([s.position, s.quaternion, *s.axes, s.velocity, s.rates]) for s in (v.state for v in vehicles))
+        ours, theirs = (
+            np.hstack([s.position, s.quaternion, *s.axes, s.velocity, s.rates]) for s in (v.state for v in vehicles)
+        )
         np.testing.assert_allclose(ours, theirs, atol=1e-7)
 
 

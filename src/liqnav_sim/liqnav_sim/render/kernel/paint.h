@@ -46,7 +46,7 @@ typedef struct {
 typedef struct {
     Block blocks[BLOCK_ROWS * BLOCK_COLUMNS] __attribute__((aligned(CACHE_LINE)));
     Shorts depths[BLOCK_ROWS * BLOCK_COLUMNS][2]; /* the two halves of a float */
-    Floats x_of_column[BLOCK_COLUMNS], y_of_row[BLOCK_ROWS][BLOCK_VECTORS];
+    Floats x_of_column[BLOCK_COLUMNS], y_of_row[BLOCK_ROWS];
     Shorts in_block[2]; /* each lane's column and row */
     Grid grid;
     float least_level;
@@ -78,9 +78,8 @@ static void begin_painting(Painter *painter, Tile tile, const Rules *rules, bool
     Floats rows = __builtin_convertvector(truncated(lane_numbers() / (float)BLOCK_WIDTH), Floats);
     for (int i = 0; i < BLOCK_COLUMNS; i++) painter->x_of_column[i] = pixel_centres(tile, 0) + (float)(i * BLOCK_WIDTH);
     for (int row = 0; row * BLOCK_HEIGHT < tile.size[1]; row++) {
-        for (int v = 0; v < BLOCK_VECTORS; v++) /* in the order of narrowed() */
-            painter->y_of_row[row][v] =
-                rows * BLOCK_VECTORS + ((float)(tile.origin[1] + row * BLOCK_HEIGHT + v) + 0.5f);
+        /* Each further vector is one row lower, which is the order of narrowed(). */
+        painter->y_of_row[row] = rows * BLOCK_VECTORS + ((float)(tile.origin[1] + row * BLOCK_HEIGHT) + 0.5f);
         for (int block = row * BLOCK_COLUMNS; block < row * BLOCK_COLUMNS + divide_up(tile.size[0], BLOCK_WIDTH);
              block++) {
             painter->blocks[block] = (Block){.light = all_shorts(INT16_MAX)};
@@ -136,18 +135,17 @@ static void find_alphas(Painter *painter, int count) {
     for (int i = 0; i < count; i++) {
         size_t dab = painter->dabs[i], column = dab >> COLUMN_SHIFT & COLUMN_MASK, row = dab >> ROW_SHIFT & ROW_MASK;
         const Brush *brush = &painter->brushes[dab >> BRUSH_SHIFT];
-        Floats across_at_top = painter->x_of_column[column] * brush->across[0] + brush->across[2], parts[BLOCK_VECTORS];
-        for (int v = 0; v < BLOCK_VECTORS; v++) {
-            Floats y = painter->y_of_row[row][v];
-            Floats across = y * brush->across[1] + across_at_top, down = y * brush->down[0] + brush->down[1];
+        Floats y = painter->y_of_row[row], down = y * brush->down[0] + brush->down[1], parts[BLOCK_VECTORS];
+        Floats across = y * brush->across[1] + (painter->x_of_column[column] * brush->across[0] + brush->across[2]);
+        for (int v = 0; v < BLOCK_VECTORS; v++, across += brush->across[1], down += brush->down[0])
             parts[v] = brush->peak - down * down - across * across;
-        }
         painter->alphas[i] = narrowed(parts);
     }
     for (int first = 0; first < count; first += 4) {
         Shorts *levels = painter->alphas + first, alpha[4];
         for (int i = 0; i < 4; i++) alpha[i] = saturated_sum(scaled(levels[i], levels[i]), all_shorts(LEVEL_OFFSET));
-        for (int i = 0; i < 4 * 5; i++) alpha[i % 4] = scaled(alpha[i % 4], alpha[i % 4]);
+        for (int squaring = 0; squaring < 5; squaring++)
+            for (int i = 0; i < 4; i++) alpha[i] = scaled(alpha[i], alpha[i]);
         for (int i = 0; i < 4; i++) levels[i] = alpha[i] & (levels[i] > least_level);
     }
 }
