@@ -4,13 +4,14 @@ simulator:
   ros__parameters:
     scene: hall                 # hall, outdoor, apartment, forest or warehouse, with any seed as in hall:7; a scene.yaml, its folder or a scan
     up: ""                      # take a splat file as it is, with this axis up, such as -y; empty aligns it
-    task: hike                  # single, corner, pair, hike, free or goto: balls: one, one in a corner of the frame, two, or a hike; no aim; or a goal
+    task: hike                  # single, corner, pair, hike, free, goto or places: balls: one, one in a corner of the frame, two, or a hike; no aim; a goal; or a named place
     task_file: ""               # Python that sets TASK or RULES; `liqnav examples` writes some
     seed: 0                     # of the starts, the targets, the weather and the sensors' noise
     run: 0                      # which of the seed's runs to fly, as eval numbers them
     start: ""                   # where to start; empty draws a place
     yaw_deg: ""                 # the heading to start with; empty draws one
     goal: ""                    # where to fly; empty leaves that to the task
+    to: ""                      # fly to this of the scene's places; empty takes them in turn
     map: false                  # for goto and free: plan in the scene, and give the policy a point ahead
     seconds: 0.0                # end a run after this long; 0 leaves that to the task
     movers: 0                   # solid figures that walk across the way
@@ -41,6 +42,12 @@ simulator:
     key: ""                     # its key file; empty takes yours, and makes it if need be
     baud: 115200                # of its serial line
     loss: 0.0                   # the share of bytes that the line drops, flips or repeats
+    light: 0.0                  # stops by which the light differs from one spot to another
+    tilt_deg: 0.0               # by which a camera is rolled and pitched, unknown to the policy
+    camera_drop: 0.0            # metres by which a camera hangs low, likewise
+    miscalibration: 0.0         # the error of its focal length and centre, as a share
+    occlusion: 0.0              # the share of an image that something on the camera hides
+    objects: 0                  # solid furniture and people that stand beside the way
     wind: 0.0                   # m/s from a random side, with gusts of 15% of it
     latency: 0.0                # seconds before a command takes effect
     dropped_frames: 0.0         # the share of frames that never arrive

@@ -12,14 +12,16 @@ from liqnav.cli.flags import FLAGS_FILE, flagged
 from liqnav.cli.parser import COMMANDS, add_options
 from liqnav.training.balls.recipe import ROUGHEST, Recipe
 from liqnav.training.goto.recipe import GotoRecipe
+from liqnav.training.places.recipe import PlacesRecipe
 from liqnav_adapt.settings import AdapterSettings
 from liqnav_core.settings import Settings, declared
 from liqnav_policy.autopilots.settings import VehicleSettings
 from liqnav_policy.settings import GuardSettings, PolicySettings
 from liqnav_sim.sensors.rig_file import CameraSpec, DepthSpec, ImuSpec, OdometrySpec, RigFile
-from liqnav_sim.settings import Disturbances, SimSettings
+from liqnav_sim.settings import Changes, Disturbances, SimSettings
 
 ROOT = Path(__file__).resolve().parents[1]
+DISTURBANCES = {*Disturbances.model_fields, *Changes.model_fields}
 MADE = "`make generate` writes this from the declarations in the source."
 
 
@@ -40,6 +42,12 @@ CONFIGS = (
         "train.yaml", "", "The recipe of `liqnav train`. Disturbances are drawn up to these.", Recipe(**dict(ROUGHEST))
     ),
     Config("train_goto.yaml", "", "The recipe of `liqnav train --task goto`.", GotoRecipe()),
+    Config(
+        "train_places.yaml",
+        "",
+        "The recipe of `liqnav train --task places`. `--minutes` plans its sizes.",
+        PlacesRecipe(),
+    ),
 )
 RIG_PARTS: dict[str, type[Settings]] = {
     "": RigFile,
@@ -52,7 +60,7 @@ RIG_PARTS: dict[str, type[Settings]] = {
 
 def fields_of(schema: type[Settings]) -> dict[str, FieldInfo]:
     """The disturbances last, although they are inherited."""
-    return dict(sorted(schema.model_fields.items(), key=lambda item: item[0] in Disturbances.model_fields))
+    return dict(sorted(schema.model_fields.items(), key=lambda item: item[0] in DISTURBANCES))
 
 
 def choices_of(field: FieldInfo) -> tuple[str, ...]:
@@ -83,7 +91,7 @@ def flag_lines(defaults: Settings) -> Iterator[str]:
         if declared(field, "flag"):
             flag = {"meaning": field.description, "default": values[name], "metavar": declared(field, "metavar")}
             flag |= {"switch": field.annotation is bool, "choices": choices_of(field)}
-            yield f'"{name}": {json.dumps(flag | {"disturbance": name in Disturbances.model_fields})}'
+            yield f'"{name}": {json.dumps(flag | {"disturbance": name in DISTURBANCES})}'
 
 
 def flags_text() -> str:

@@ -23,6 +23,7 @@ from liqnav_policy.settings import GuardSettings, rehearsal_guard_settings, simu
 from liqnav_sim.settings import SimSettings
 from liqnav_sim.tasks.balls.task import Balls
 from liqnav_sim.tasks.episodes import STOPPED, Episode
+from liqnav_sim.tasks.places import Places
 from liqnav_sim.timing import TICKS_PER_SAMPLE, tick_nanoseconds
 from liqnav_sim.vehicle.state import VehicleState
 from liqnav_sim.world import World
@@ -101,8 +102,8 @@ def guard_for(world: World, policy: BasePolicy | None = None, limits: GuardSetti
     """Guard settings that expect this world's frames, with what was left empty fitted to it."""
     guard, sim = limits or limits_of(policy, world.settings), world.settings
     patience = max(guard.min_timeout, 1.1 * LONGEST_IRREGULAR_GAP) if sim.irregular else None
-    # The ball tasks ask for flight up to things and through them, with a camera that stands for a plain colour one.
-    by_sight = isinstance(world.task, Balls) and not sim.rig and not (policy and DEPTH in policy.inputs)
+    # These tasks are flown by sight, with a camera that stands for a plain colour one.
+    by_sight = isinstance(world.task, Balls | Places) and not sim.rig and not (policy and DEPTH in policy.inputs)
     stops = not by_sight if guard.obstacle_stop is None else guard.obstacle_stop
     fitted = {
         "obstacle_stop": stops and DEPTH in world.rig.pictures,

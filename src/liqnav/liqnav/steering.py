@@ -1,14 +1,16 @@
 """What steers a flight in one process: the parts of the policy node, on a world's rig."""
 
 import logging
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import HOVER, Command, Floats, Pose
-from liqnav_core.observation import DEPTH, GOAL, IMAGE, NEAR_ZERO, Observation
+from liqnav_core.observation import ARRIVED, DEPTH, GOAL, IMAGE, NEAR_ZERO, PLACE, Observation, place_number
 from liqnav_policy.interface import BasePolicy
+from liqnav_policy.navigation.claims import Claims
 from liqnav_policy.navigation.navigator import Depth, Navigator, TripState
 from liqnav_policy.pilot import Pilot
 from liqnav_policy.readings import Motion
@@ -43,6 +45,8 @@ class Steering:
         self._rectifiers = {name: Rectifier(camera) for name in (IMAGE, DEPTH) if name in self.inputs}
         if policy:
             world.require(policy.needs, policy.name)
+        self._claims = Claims()
+        self._claim: Callable[[str], None] = world.claim
         for name, rectifier in self._rectifiers.items():
             rectifier.calibration = world.rig.calibrations[name]
         self._navigator = _navigator(world, policy) if policy and world.settings.map else None
@@ -50,19 +54,32 @@ class Steering:
     def __call__(self, observation: Observation) -> Command:
         if not self._navigator:
             self._note_leg()
+        world = self._world
         if not self._pilot:
-            return self._world.expert_command()
+            if world.task.takes_claims and world.episodes.expert_arrives(world.states)[0]:
+                self._claim(ARRIVED)
+            return world.expert_command()
         seen = {name: rectifier.rectify(observation[name]) for name, rectifier in self._rectifiers.items()}
         if self._navigator:
             if (offset := self._navigate(self._navigator, seen.get(DEPTH))) is None:
                 self._pilot.forget()
                 return HOVER
             seen[GOAL] = offset
-        return self._pilot.command(observation | seen, tick_nanoseconds(self._world.tick))
+        if PLACE in self.inputs and world.task.place_names and (known := self._pilot.policy.declared.places):
+            name = world.task.place_names[observation[PLACE]]
+            seen[PLACE] = np.array(place_number(name, known, self._pilot.policy.name))
+        command = self._pilot.command(observation | seen, tick_nanoseconds(world.tick))
+        if world.task.takes_claims and (claim := self._claims.note(self._pilot.action, self._pilot.dt)):
+            self._claim(claim)
+            return HOVER
+        return command
 
     def rehearse(self) -> None:
         """Takes the first step without flying it, so that a fault shows before any long work."""
+        self._claim = lambda claim: None
         self(self._world.observation(self.inputs))
+        if self._pilot and self._world.task.place_names:
+            _check_places(self._world, self._pilot.policy)
         trip = self._navigator and self._navigator.trip
         if trip and trip.state is TripState.REFUSED and self._world.shown_goal is not None:
             raise InputError(trip.detail)
@@ -88,6 +105,13 @@ class Steering:
             last and last.route is route and last.note == note and np.array_equal(goal, np.asarray(last.goal))
         ):
             self._legs.append(Leg(self._world.time, goal.copy(), route, note))
+
+
+def _check_places(world: World, policy: BasePolicy) -> None:
+    if PLACE not in policy.inputs:
+        raise InputError(f"{policy.name} takes no place; train one that does, with `liqnav train --task places`")
+    for name in [world.settings.to] if world.settings.to else world.task.place_names if policy.declared.places else ():
+        place_number(name, policy.declared.places or world.task.place_names, policy.name)
 
 
 def _navigator(world: World, policy: BasePolicy) -> Navigator:

@@ -35,11 +35,13 @@ class Action(NamedTuple):
         command: Forward, left and up in m/s, and a yaw rate in rad/s.
         state: For the next step.
         arrived: The probability that it is at its goal, if it says.
+        lost: The probability that it does not know where it is, likewise.
     """
 
     command: Floats
     state: Any = None
     arrived: float | None = None
+    lost: float | None = None
 
 
 class BasePolicy(ABC):

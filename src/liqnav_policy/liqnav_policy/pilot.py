@@ -7,7 +7,7 @@ import numpy as np
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Command, Floats
 from liqnav_core.observation import DT, IMAGE, PLACE, Observation
-from liqnav_policy.interface import BasePolicy
+from liqnav_policy.interface import Action, BasePolicy
 
 MAX_GAP = 3.0  # s; after a longer gap the state describes some other flight
 TRAINED_TARGET_SIZE = 0.2  # m across
@@ -32,7 +32,7 @@ class Pilot:
         self._stamp_ns: int | None = None
         self._state: Any = None
         self.state_before: Any = None
-        self.dt = 0.0
+        self.dt, self.action = 0.0, Action(np.zeros(4))
 
     def resume(self, state: Floats, dt: float, stamp_ns: int) -> None:
         """Take up a recorded flight: the frame with this stamp was met with this state and δt."""
@@ -53,7 +53,8 @@ class Pilot:
             self.state_before, self.dt = self._state, (stamp_ns - self._stamp_ns) / 1e9
         self._stamp_ns = None  # until the step has been taken
         timed = observation | {DT: np.array([self._pace * self.dt], np.float32)}
-        command, self._state, _ = self.policy.step(timed, self.state_before)
+        self.action = self.policy.step(timed, self.state_before)
+        command, self._state = self.action[:2]
         if not (isinstance(self._state, np.ndarray) and not np.isfinite(self._state).all()):  # NaN would stay for ever
             self._stamp_ns = stamp_ns
         return Command(*(command * self._scales).tolist())

@@ -91,11 +91,10 @@ class Policy(BasePolicy):
         for name, found in outputs.items():
             if found.shape != (wanted := (1, *(self._sizes.get(str(axis), axis) for axis in OUTPUTS[name].shape))):
                 raise InputError(f"{self.path}: its {name} is of shape {list(found.shape)}, and must be {list(wanted)}")
-        command, following, arrived = map(outputs.get, OUTPUTS)
+        command, following, *claims = map(outputs.get, OUTPUTS)
         assert command is not None
-        return Action(
-            command[0], state if following is None else following, arrived if arrived is None else arrived.item()
-        )
+        said = (None if claim is None else claim.item() for claim in claims)
+        return Action(command[0], state if following is None else following, *said)
 
     def _read_signature(self) -> None:
         inputs, outputs = self._session.get_inputs(), self._session.get_outputs()

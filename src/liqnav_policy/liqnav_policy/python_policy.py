@@ -40,16 +40,16 @@ class PythonPolicy(BasePolicy):
         taken = {name: observation[name] for name in self.inputs}
         if not hasattr(self._own, "step"):
             answer = (self._ask("its call", self._own, taken), None)
-        elif not isinstance(answer := self._ask("step", self._own.step, taken, state), tuple) or len(answer) not in (
-            2,
-            3,
+        elif not (
+            isinstance(answer := self._ask("step", self._own.step, taken, state), tuple) and 2 <= len(answer) <= 4
         ):
             raise InputError(f"{self.name}: step: must return (command, state), not {answer!r:.60}")
         action = Action(*answer)
         command = self._ask("its command", np.asarray, action.command, float)
         if command.shape not in ((4,), (1, 4)):
             raise InputError(f"{self.name}: its command must be four numbers, not {action.command!r:.60}")
-        return action._replace(command=command.ravel())
+        claims = [None if each is None else self._ask("its claims", np.asarray(each).item) for each in action[2:]]
+        return Action(command.ravel(), action.state, *claims)
 
     def _ask(self, part: str, method: Callable[..., Any], *arguments: Any) -> Any:
         try:

@@ -6,9 +6,9 @@ import numpy as np
 
 from liqnav_core.camera import Camera
 from liqnav_core.errors import InputError
-from liqnav_core.observation import DEPTH, DT, GOAL, IMAGE, IMU, PLACE, VELOCITY
+from liqnav_core.observation import ARRIVED, DEPTH, DT, GOAL, IMAGE, IMU, LOST, PLACE, VELOCITY
 
-STATE, COMMAND, NEXT_STATE, ARRIVED = "state", "command", "next_state", "arrived"
+STATE, COMMAND, NEXT_STATE = "state", "command", "next_state"
 
 
 class Port(NamedTuple):
@@ -30,7 +30,12 @@ INPUTS = {
     DT: Port("float32", (1,)),
     STATE: Port("float32", ("S",)),
 }
-OUTPUTS = {COMMAND: Port("float32", (4,)), NEXT_STATE: Port("float32", ("S",)), ARRIVED: Port("float32", (1,))}
+OUTPUTS = {
+    COMMAND: Port("float32", (4,)),
+    NEXT_STATE: Port("float32", ("S",)),
+    ARRIVED: Port("float32", (1,)),
+    LOST: Port("float32", (1,)),
+}
 
 
 def check_names(inputs: list[str], outputs: list[str]) -> None:

@@ -10,12 +10,12 @@ from liqnav_core.ros.graph import MAVLINK_AUTOPILOTS
 from liqnav_core.settings import Baud, FrameRate, Numbers, OrEmpty, Seed, Settings, load_settings, override, setting
 
 CONFIG = Path(__file__).parent / "config"
-HARD = CONFIG / "hard.yaml"
+HARD, CHANGED = CONFIG / "hard.yaml", CONFIG / "changed.yaml"
 MAX_TARGETS = 1000
 MAX_THREADS = 64
 LEAST_LAG = 0.3  # s; a quicker velocity loop would outrun the attitude loop
 
-TaskName = Literal["single", "corner", "pair", "hike", "free", "goto"]
+TaskName = Literal["single", "corner", "pair", "hike", "free", "goto", "places"]
 RendererName = Literal["auto", "cpu", "cuda", "pybullet"]
 TargetShape = Literal["ball", "disc"]
 Window = Literal["full", "half", "uniform", "corner"]
@@ -50,20 +50,34 @@ class Disturbances(Settings):
     next_in_sight: int = setting(0, "further targets that already stand in their places", "N", ge=0, le=3)
 
 
-class SimSettings(Disturbances):
+class Changes(Settings):
+    """How a real place and camera differ from the scan. Each run draws its own, up to these."""
+
+    light: float = setting(0.0, "stops by which the light differs from one spot to another", "STOPS", ge=0, le=4)
+    tilt_deg: float = setting(0.0, "by which a camera is rolled and pitched, unknown to the policy", "DEG", ge=0, le=45)
+    camera_drop: float = setting(0.0, "metres by which a camera hangs low, likewise", "M", ge=0, le=0.5)
+    miscalibration: float = setting(0.0, "the error of its focal length and centre, as a share", "SHARE", ge=0, le=0.5)
+    occlusion: float = setting(0.0, "the share of an image that something on the camera hides", "SHARE", ge=0, le=0.9)
+    objects: int = setting(0, "solid furniture and people that stand beside the way", "N", ge=0, le=30)
+
+
+class SimSettings(Disturbances, Changes):
     scene: Text = setting(
         "hall",
         "hall, outdoor, apartment, forest or warehouse, with any seed as in hall:7; a scene.yaml, its folder or a scan",
         min_length=1,
     )
     up: str = setting("", "take a splat file as it is, with this axis up, such as -y; empty aligns it", "AXIS")
-    task: TaskName = setting("hike", "balls: one, one in a corner of the frame, two, or a hike; no aim; or a goal")
+    task: TaskName = setting(
+        "hike", "balls: one, one in a corner of the frame, two, or a hike; no aim; a goal; or a named place"
+    )
     task_file: Text = setting("", "Python that sets TASK or RULES; `liqnav examples` writes some", "FILE")
     seed: Seed = setting(0, "of the starts, the targets, the weather and the sensors' noise", "K")
     run: int = setting(0, "which of the seed's runs to fly, as eval numbers them", "K", ge=0, lt=2**32)
     start: Annotated[Point | None, Numbers] = setting(None, "where to start; empty draws a place", "X Y Z")
     yaw_deg: Annotated[float | None, OrEmpty] = setting(None, "the heading to start with; empty draws one", "DEG")
     goal: Annotated[Point | None, Numbers] = setting(None, "where to fly; empty leaves that to the task", "X Y Z")
+    to: str = setting("", "fly to this of the scene's places; empty takes them in turn", "NAME")
     map: bool = setting(False, "for goto and free: plan in the scene, and give the policy a point ahead")
     seconds: float = setting(0.0, "end a run after this long; 0 leaves that to the task", "S", ge=0)
     movers: int = setting(0, "solid figures that walk across the way", "N", ge=0, le=20)
@@ -107,7 +121,7 @@ class SimSettings(Disturbances):
     @property
     def names_balls(self) -> bool:
         """Whether `task` is one of the ball tasks. A task file may replace it."""
-        return self.task not in ("free", "goto")
+        return self.task not in ("free", "goto", "places")
 
     @property
     def has_companion(self) -> bool:
@@ -138,8 +152,10 @@ class SimSettings(Disturbances):
             raise ValueError("port: a serial line runs in real time, so it cannot be used in lockstep")
         if 0 < self.lag < LEAST_LAG:
             raise ValueError(f"lag: must be 0, or {LEAST_LAG} s or more")
-        if self.map and (self.names_balls or self.task_file):
+        if self.map and (self.task not in ("free", "goto") or self.task_file):
             raise ValueError("map: needs the task goto or free")
+        if self.to and (self.names_balls or self.goal):
+            raise ValueError("to: needs the task places, goto or free, and no goal")
         if self.rig and self.camera:
             raise ValueError("give rig or camera, not both")
         return self

@@ -13,7 +13,7 @@ from numpy.random import Generator
 from liqnav_core.camera import Camera
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import HOVER, Command, Floats, Pose, Vector3
-from liqnav_core.observation import COLOUR, DEPTH, DT, GOAL, IMAGE, Observation
+from liqnav_core.observation import COLOUR, DEPTH, DT, GOAL, IMAGE, Observation, place_number
 from liqnav_core.settings import override
 from liqnav_sim.contact import Contact
 from liqnav_sim.disturbances import Wind, surviving_frames
@@ -22,6 +22,7 @@ from liqnav_sim.render.cpu import SplatObject, View
 from liqnav_sim.render.frame import Frame
 from liqnav_sim.render.interface import Renderer, make_renderer
 from liqnav_sim.render.packing import PackedSplats
+from liqnav_sim.scenes.added_things import draw_things
 from liqnav_sim.scenes.free_space import NoRoomError
 from liqnav_sim.scenes.objects import Distractor
 from liqnav_sim.scenes.scene import Scene, load_scene
@@ -42,7 +43,7 @@ from liqnav_sim.vehicle.track import Track
 
 MODELS_KEPT = 256  # of distractors and props, packed for the renderer
 STANDING_ROOM = 0.01  # m
-WALKERS = 9  # a random stream, after those of the rig
+WALKERS, THINGS = 9, 11  # random streams, besides those of the rig
 START_TRIES, START_ROOM = 20, 0.7  # to draw a start this many metres from solid objects that move
 
 
@@ -98,11 +99,12 @@ class World:
         settings, stream = self.settings, lambda number: np.random.default_rng([seed, run, number])
         yaw = None if settings.yaw_deg is None else math.radians(settings.yaw_deg)
         given = {name: value for name, value in (start or Start())._asdict().items() if value is not None}
-        fixed = Start(settings.start, yaw, settings.goal, run=run)._replace(**given)
+        fixed = Start(settings.start, yaw, settings.goal or self._named_goal(), run=run)._replace(**given)
         self.check_start(fixed)
         try:
             pose = self._begin(stream(0), fixed)
             self.walkers = self._walkers(stream(WALKERS), pose) if settings.movers else []
+            self.walkers += self._things(stream(THINGS), pose) if settings.objects else []
         except NoRoomError as error:
             raise InputError(f"{self.scene.name}: {error}") from error
         moving = [*self.scene.distractors, *self.walkers]
@@ -154,7 +156,8 @@ class World:
     @property
     def provides(self) -> tuple[str, ...]:
         """The names that `observation` takes."""
-        return (*self.rig.provides, DT, *self.episodes.observe(self.states))
+        names = (*self.rig.provides, DT, *self.episodes.observe(self.states))
+        return tuple(name for name in names if name.rpartition("/")[2] not in self.task.withheld)
 
     @property
     def time(self) -> float:
@@ -186,6 +189,10 @@ class World:
         if (commands := self.episodes.expert(self.states)) is None:
             raise InputError(f"the task {self.episodes.name} has no expert")
         return Command(*commands[0].tolist())
+
+    def claim(self, claim: str) -> None:
+        """The policy says `arrived` or `lost`. A task that takes such claims judges it on the next tick."""
+        self.episodes.claim(0, claim, self.states)
 
     def step(self, command: Command) -> None:
         """Flies one tick, of 1/240 s. A crashed vehicle stays where it hit."""
@@ -276,7 +283,7 @@ class World:
         return self.renderer.render(camera, pose, [*self._objects(time), *extras])
 
     def props(self, time: float) -> list[Prop]:
-        """What this episode adds to the scene: the task's props, and the figures that `movers` asks for."""
+        """What this episode adds to the scene: the task's props, and what `movers` and `objects` ask for."""
         return [*self.episodes.props(0, time), *(Prop(item.splats, item.pose_at(time)) for item in self.walkers)]
 
     def _begin(self, rng: Generator, fixed: Start) -> Pose:
@@ -293,6 +300,17 @@ class World:
     def _walkers(self, rng: Generator, start: Pose) -> list[Distractor]:
         space, radius = self.scene.free_space, self.vehicle.airframe.radius
         return draw_walkers(rng, space, self.settings.movers, start.position, self.task.goals[0], radius)
+
+    def _things(self, rng: Generator, start: Pose) -> list[Distractor]:
+        route, radius = self.task.route(0, start.position), self.vehicle.airframe.radius
+        return draw_things(rng, self.scene.free_space, self.settings.objects, route, radius)
+
+    def _named_goal(self) -> Vector3 | None:
+        """For a task that flies to points."""
+        if not self.settings.to or self.task.place_names:
+            return None
+        places = self.scene.places
+        return places[place_number(self.settings.to, [place.name for place in places], self.scene.name)].point
 
     def _sees(self, state: VehicleState, offset: Vector3) -> bool:
         return self.rig.main.sees(state, offset)

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from liqnav.bench.figure import Figure, in_turns, psnr, timed_in_turns, timer
 from liqnav.bench.rendering import COPIES, drawing, given_baseline, textbook
@@ -86,5 +87,5 @@ def _averaged(frame: Frame) -> tuple[Floats, Floats]:
     return frame.rgb.reshape(*blocks, 3).mean((1, 3)), np.median(frame.depth.reshape(blocks), (1, 3))
 
 
-def _share_within(errors: Floats) -> float:
-    return 100 * float(np.mean(errors <= TOLERANCE)) if len(errors) else 100.0
+def _share_within(errors: ArrayLike) -> float:
+    return 100 * float(np.mean(np.less_equal(errors, TOLERANCE))) if np.size(errors) else 100.0

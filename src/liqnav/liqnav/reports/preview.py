@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from liqnav.reports.overhead import distant_view, overhead
+from liqnav.reports.place_marks import mark_places
 from liqnav_core.camera import POLICY_CAMERA
 from liqnav_core.geometry import Floats, Pose
 from liqnav_sim.render.cpu import CpuRenderer
@@ -42,6 +43,7 @@ def write_preview(path: Path, scene: Scene, space: FreeSpace | None, notes: Sequ
     axes = figure.subplot_mosaic("PPSS;PP01;PP23", height_ratios=(1.4, 1, 1))
     _draw_plan(axes["P"], scan, space, centre, half)
     axes["P"].plot(*spot[:2], "o", color="white", markeredgecolor="black", markersize=9)
+    mark_places(axes["P"], scene.places if space else ())
     _draw_side(axes["S"], scan, np.array([centre[0], spot[1], centre[2]]), half, spot[0])
     renderer = CpuRenderer(scene.packed)
     for quarter, facing in enumerate(("+x", "+y", "-x", "-y")):

@@ -8,7 +8,8 @@ import numpy as np
 
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats
-from liqnav_sim.scenes.scene_file import AXES, SceneFile, Sky
+from liqnav_sim.scenes.level import upright_rotation
+from liqnav_sim.scenes.scene_file import AXES, Place, SceneFile, Sky
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.splats.files import read_splats
 
@@ -56,6 +57,13 @@ def moved_floor(floor: float, before: SceneFile, after: SceneFile) -> float:
         return floor
     point: Floats = np.add(before.origin, np.multiply(before.up, floor / before.scale))
     return round(float((point - after.origin) @ after.up * after.scale), 4)
+
+
+def moved_place(place: Place, before: SceneFile, after: SceneFile) -> Place:
+    """At the same point of the scan, once that is turned, scaled or shifted otherwise."""
+    in_scan = np.divide(place.point, before.scale) @ upright_rotation(np.array(before.up)) + before.origin
+    x, y, z = (after.scale * upright_rotation(np.array(after.up)) @ (in_scan - after.origin)).round(6).tolist()
+    return Place(name=place.name, x=x, y=y, z=z)
 
 
 def _note(scene: SceneFile, pattern: str) -> re.Match[str] | None:

@@ -13,7 +13,7 @@ import yaml
 
 from liqnav.reports.folder import check_folder, write_folder
 from liqnav.reports.preview import write_preview
-from liqnav.reports.scene_edits import BY_HAND, KEPT, hand_set, moved_floor, own_notes, shares_coordinates
+from liqnav.reports.scene_edits import BY_HAND, KEPT, hand_set, moved_floor, moved_place, own_notes, shares_coordinates
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats
 from liqnav_core.settings import load_settings, validate
@@ -53,7 +53,7 @@ class SceneFolder:
         """A key that is `given` as an option overrules an edit."""
         earlier = self._earlier
         self._edits -= set(given)
-        if self._edits - {"sky"} or any(earlier.origin) or earlier.floor is not None:
+        if self._edits - {"sky"} or any(earlier.origin) or earlier.floor is not None or earlier.places:
             self._same_scan = shares_coordinates(scan, self.folder / earlier.splats)
         if not self._same_scan and (unsuited := self._edits - {"sky"}):
             logger.warning("%s was set by hand for another scan, so it is found afresh", " and ".join(sorted(unsuited)))
@@ -78,6 +78,8 @@ class SceneFolder:
             space, problem = scene.free_space, None
         except InputError as error:
             space, problem = None, str(error)
+        if places := scene.places if space else described.places:
+            values["places"] = [place.model_dump() for place in places]
         captions = [*described.notes, *([problem] if problem else [])]
         write_folder(
             self.folder,
@@ -98,6 +100,7 @@ class SceneFolder:
             "floor": space.floor if space else None,
             "flyable_area": space.area if space else 0.0,
             "problem": problem,
+            "places": values.get("places", []),
             "notes": list(described.notes),
         }
 
@@ -118,6 +121,13 @@ class SceneFolder:
             after = validate(SceneFile, values, "the scene as found")
             values["floor"] = moved_floor(earlier.floor, earlier, after) if self._same_scan else earlier.floor
             edits.add("floor")
+        if earlier.places and self._same_scan:
+            after = validate(SceneFile, values, "the scene as found")
+            values["places"] = [moved_place(place, earlier, after).model_dump() for place in earlier.places]
+        elif earlier.places:
+            logger.warning(
+                "the places were set in another scan, so new ones are proposed; the earlier scene.yaml is kept"
+            )
         others = {
             "sky": found.sky and found.sky.model_dump(mode="json"),
             "notes": [*notes, *found.notes, *([KEPT + ", ".join(sorted(edits))] if edits else []), *own_notes(earlier)],
@@ -136,7 +146,7 @@ def _as_yaml(values: dict[str, Any]) -> str:
         yaml.safe_dump(
             {key: value},
             default_flow_style=None
-            if key in ("up", "origin", "sky", "objects") and not isinstance(value, str)
+            if key in ("up", "origin", "sky", "objects", "places") and not isinstance(value, str)
             else False,
             sort_keys=False,
             allow_unicode=True,

@@ -9,7 +9,7 @@ import yaml
 from liqnav_core.observation import DEPTH
 
 AIRFRAME_MARGIN = 0.12  # m kept clear beyond a simulated airframe; a scene's solid voxels stand up to 0.1 m proud
-BALL_TASKS = ("single", "corner", "pair", "hike")
+BY_SIGHT = ("single", "corner", "pair", "hike", "places")
 
 
 def beside_policy(policy: Mapping[str, Any]) -> dict[str, Any]:
@@ -19,7 +19,7 @@ def beside_policy(policy: Mapping[str, Any]) -> dict[str, Any]:
 
 def beside_simulator(sim: Mapping[str, Any], needs: Collection[str], airframes: Path) -> dict[str, Any]:
     """As `liqnav fly` fits it. `airframes` is the folder of presets."""
-    by_sight = sim["task"] in BALL_TASKS and not sim["rig"] and DEPTH not in needs
+    by_sight = sim["task"] in BY_SIGHT and not sim["rig"] and DEPTH not in needs
     preset = airframes / f"{sim['airframe']}.yaml"
     try:
         text = (preset if preset.is_file() else Path(str(sim["airframe"])).expanduser()).read_bytes()

@@ -13,11 +13,11 @@ import torch
 from liqnav_core.camera import Camera
 from liqnav_core.errors import InputError
 from liqnav_core.files import atomic_output
-from liqnav_core.observation import is_picture
+from liqnav_core.observation import ARRIVED, LOST, is_picture
 from liqnav_core.settings import validate
 from liqnav_policy.interface import Declared
 from liqnav_policy.policy_file import FORMAT_VERSION, Policy
-from liqnav_policy.signature import ARRIVED, COMMAND, INPUTS, NEXT_STATE, OUTPUTS, STATE, blank_inputs, check_names
+from liqnav_policy.signature import COMMAND, INPUTS, NEXT_STATE, OUTPUTS, STATE, blank_inputs, check_names
 
 OPSET = 17  # old enough for the ONNX Runtime and TensorRT of JetPack 6
 
@@ -38,7 +38,7 @@ def export_policy(
     Args:
         module: Its `forward` names its inputs among `image`, `depth`, `goal`, `place`, `velocity`, `imu`, `dt` and
             `state`. It returns the command; or a tuple of that, the next state if it has one, and optionally
-            `arrived`. Tracing records one path, so it must not branch on its inputs' values.
+            `arrived` and `lost`. Tracing records one path, so it must not branch on its inputs' values.
         camera: What `image` and `depth` were trained with. Any other camera is resampled to this.
         state_size: The width of `state`.
         limits: Any of `max_horizontal_speed`, `max_vertical_speed` and `max_yaw_rate` that it was trained for.
@@ -51,7 +51,7 @@ def export_policy(
     declared = validate(Declared, stated, who)
     parameters = inspect.signature(module.forward).parameters.values()
     names = [each.name for each in parameters if each.name in INPUTS or each.default is each.empty]
-    outputs = [COMMAND, *[NEXT_STATE] * (STATE in names), ARRIVED]
+    outputs = [COMMAND, *[NEXT_STATE] * (STATE in names), ARRIVED, LOST]
     try:
         check_names(names, outputs)
         if any(map(is_picture, names)) and not declared.camera:

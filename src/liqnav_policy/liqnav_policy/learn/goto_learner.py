@@ -22,7 +22,7 @@ AXIS_WEIGHTS, SMOOTH_BELOW = (1.0, 1.0, 1.5, 0.5), 0.3
 
 
 @contextmanager
-def _flushing_denormals() -> Iterator[None]:
+def flushing_denormals() -> Iterator[None]:
     """Saturated gates make them, and they are slow. The switch is the whole thread's, so it is put back."""
     torch.set_flush_denormal(True)
     try:
@@ -66,7 +66,7 @@ class GotoLearner:
         commands, memory = self.network.over([each[None] for each in inputs], memory)
         return self.network.limited(commands[0]).numpy(), memory.numpy()
 
-    @_flushing_denormals()
+    @flushing_denormals()
     def learn(self, window: Steps, wanted: Floats, risk: Callable[[Floats], Floats], progress: float) -> float:
         """One update on steps [T, N, ...]. `risk` gives the gradient of a further loss at any commands."""
         *inputs, memory = map(torch.as_tensor, window)

@@ -14,8 +14,15 @@ ROUNDS = 5
 class Muon(torch.optim.Optimizer):
     """torch's own takes no convolutions, and is newer than the oldest torch that liqnav supports."""
 
-    def __init__(self, filters: Iterable[Tensor], weight_decay: float) -> None:
+    def __init__(
+        self,
+        filters: Iterable[Tensor],
+        weight_decay: float,
+        precision: torch.dtype = torch.float32,
+        rounds: int = ROUNDS,
+    ) -> None:
         super().__init__(filters, {"lr": 0.0, "weight_decay": weight_decay})
+        self._precision, self._rounds = precision, rounds
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -24,15 +31,18 @@ class Muon(torch.optim.Optimizer):
                 momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
                 ahead = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.sub_(orthogonalised(ahead.flatten(1)).view(weight.shape), alpha=group["lr"])
+                weight.sub_(
+                    orthogonalised(ahead.flatten(1).to(self._precision), self._rounds).view(weight.shape),
+                    alpha=group["lr"],
+                )
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
+def orthogonalised(matrix: Tensor, rounds: int = ROUNDS) -> Tensor:
     if len(matrix) > matrix.shape[1]:  # the same result, from the smaller Gram matrix
-        return orthogonalised(matrix.T).T.contiguous()
+        return orthogonalised(matrix.T, rounds).T.contiguous()
     linear, cubic, quintic = NEWTON_SCHULZ
     matrix = matrix / (matrix.norm() + 1e-7)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         gram = matrix @ matrix.T
         matrix = linear * matrix + (cubic * gram + quintic * gram @ gram) @ matrix
     return matrix

@@ -61,7 +61,8 @@ ANTI_ALIASED = _Rules(BLUR_VARIANCE / 4**2, 0.1, -5.0, 0.07)
 class CpuRenderer:
     """Draws one scene. The picture does not depend on the number of threads.
 
-    With `lod`, pictures are anti-aliased, and Gaussians too small to tell apart are drawn merged.
+    With `lod`, pictures are anti-aliased, and Gaussians too small to tell apart are drawn merged. They look like exact
+    ones that were drawn `oversampling` times as wide, and averaged down.
     """
 
     name = "cpu"
@@ -72,13 +73,15 @@ class CpuRenderer:
         threads: int | None = None,
         instruction_set: str | None = None,
         lod: bool = False,
+        oversampling: float = 4,
     ) -> None:
         self.threads = min(os.cpu_count() or 1, DEFAULT_MAX_THREADS) if threads is None else checked_threads(threads)
         rank = instruction_set_rank(instruction_set)
         self.instruction_set, self.lod = instruction_sets()[rank], lod
         self._scene = SplatObject(scene if isinstance(scene, PackedSplats) else PackedSplats(scene), Pose())
         self._scene.splats.described(lod)
-        self._rules = (ctypes.c_float * len(EXACT))(*(ANTI_ALIASED if lod else EXACT))
+        anti_aliased = ANTI_ALIASED._replace(dilation=BLUR_VARIANCE / oversampling**2)
+        self._rules = (ctypes.c_float * len(EXACT))(*(anti_aliased if lod else EXACT))
         self._handle = kernel().splat_renderer_new(self.threads, rank)
         if not self._handle:
             raise MemoryError("no memory for the renderer")

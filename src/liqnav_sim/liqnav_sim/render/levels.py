@@ -56,7 +56,11 @@ def with_coarser_levels(finest: Level) -> list[Level]:
     levels, reaches = [finest], finest.branches[:, REACH]
     if len(finest.chunks) > MANY_CHUNKS:
         logger.info("merging %s Gaussians for level of detail", f"{len(finest.sh_rest):,}")
-    pixel = STEP ** math.floor(math.log(max(np.median(reaches[reaches > 0]) / 256, 1e-9), STEP)) if reaches.any() else 1
+    pixel = (
+        STEP ** math.floor(math.log(max(float(np.median(reaches[reaches > 0])) / 256, 1e-9), STEP))
+        if reaches.any()
+        else 1
+    )
     while len((finer := levels[-1]).sh_rest) > CHUNK_SIZE // 2 and (pixel := pixel * STEP) < MAX_COORDINATE:
         if _is_worth_merging(finer, pixel):
             merged = _merged(finer.chunks, finer.sh_rest, pixel)

@@ -105,9 +105,10 @@ class FreeSpace(Solids):
         return np.append((cell + self._corner) * VOXEL, self.floor + CRUISE_HEIGHT)
 
     def has_ground_under(self, points: Floats) -> NDArray[np.bool_]:
-        cells = np.round(points[:, :2] / VOXEL).astype(np.int64) - self._corner
-        inside = ((cells >= 0) & (cells < self._ground.shape)).all(1)
-        return inside & self._ground[tuple((cells * inside[:, None]).T)]
+        return self._are_over(self._ground, points)
+
+    def is_over_region(self, points: Floats) -> NDArray[np.bool_]:
+        return self._are_over(self.region, points)
 
     def is_open(self, points: Floats, margin: float = MARGIN) -> bool:
         """Whether all the points [N, 3] are over the region and clear of the scene."""
@@ -125,6 +126,11 @@ class FreeSpace(Solids):
         """A point over the region, between two heights above the floor. It may still be near furniture."""
         cell = self._region_cells[rng.integers(len(self._region_cells))] + rng.uniform(-0.5, 0.5, 2)
         return np.append((cell + self._corner) * VOXEL, self.floor + rng.uniform(lowest, highest))
+
+    def _are_over(self, plan: NDArray[np.bool_], points: Floats) -> NDArray[np.bool_]:
+        cells = np.round(points[:, :2] / VOXEL).astype(np.int64) - self._corner
+        inside = ((cells >= 0) & (cells < plan.shape)).all(1)
+        return inside & plan[tuple((cells * inside[:, None]).T)]
 
     def _largest_open_area(self) -> NDArray[np.bool_]:
         cells = np.argwhere(self._ground)

@@ -16,7 +16,8 @@ from liqnav_sim.render.packing import PackedSplats
 from liqnav_sim.scenes.free_space import FreeSpace, Solids
 from liqnav_sim.scenes.objects import Objects, load_objects
 from liqnav_sim.scenes.placed_scans import Placed, placed_built_in, placed_file
-from liqnav_sim.scenes.scene_file import SceneFile, Sky, axis_vector
+from liqnav_sim.scenes.places import propose_places
+from liqnav_sim.scenes.scene_file import Place, SceneFile, Sky, axis_vector
 from liqnav_sim.scenes.sky import sky_dome
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.splats.files import SplatFile, open_splats
@@ -41,9 +42,10 @@ class Scene:
         floor: float | None = None,
         notes: Sequence[str] = (),
         cache: Cache | None = None,
+        places: Sequence[Place] | None = None,
     ) -> None:
         objects = objects or Objects()
-        self.name, self.notes, self._floor = name, list(notes), floor
+        self.name, self.notes, self._floor, self._places = name, list(notes), floor, places
         self.obstacles, self.targets, self.distractors = objects.obstacles, objects.targets, objects.distractors
         self.sky = sky_dome(sky, splats) if sky else None
         additions = [*self.obstacles, *([self.sky] if self.sky else [])]
@@ -66,6 +68,11 @@ class Scene:
         except InputError:
             return Solids(self._without_sky(), self._floor, self._cache)
 
+    @functools.cached_property
+    def places(self) -> tuple[Place, ...]:
+        """Those of its scene file, or else some that are proposed."""
+        return propose_places(self.free_space) if self._places is None else tuple(self._places)
+
     def _without_sky(self) -> Splats:
         return self.splats.select(slice(-len(self.sky) if self.sky else None))
 
@@ -81,7 +88,7 @@ def load_scene(name: str | Path, up: str | None = None) -> Scene:
         how = np.array(described.up) if given_up is None else given_up, described.scale, np.array(described.origin)
         objects = load_objects(described.objects, path.parent)
         scan, cache = _placed(described.splats, path.parent, how)
-        return Scene(name, scan.splats, objects, described.sky, described.floor, cache=cache)
+        return Scene(name, scan.splats, objects, described.sky, described.floor, cache=cache, places=described.places)
     if given_up is None and _built_in(name):
         given_up = axis_vector("+z")
     scan, cache = _placed(name, Path(), None if given_up is None else (given_up, 1.0, None))
@@ -113,7 +120,7 @@ def scene_around(name: str, scan: Splats, described: SceneFile, objects: Objects
     from liqnav_sim.scenes.align import placed
 
     scan = placed(scan, np.array(described.up), described.scale, np.array(described.origin))
-    return Scene(name, scan, objects, described.sky, described.floor)
+    return Scene(name, scan, objects, described.sky, described.floor, places=described.places)
 
 
 def scene_file_at(name: str) -> Path | None:

@@ -1,6 +1,7 @@
 """The schema of scene.yaml."""
 
 import math
+import unicodedata
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats
-from liqnav_core.settings import Settings, Version1
+from liqnav_core.settings import OrEmpty, Settings, Version1
 from liqnav_sim.rules import Colour
 from liqnav_sim.settings import Coordinate, Point, Rgb
 
@@ -16,7 +17,7 @@ AXES = {
     "+x": (1.0, 0.0, 0.0), "-x": (-1.0, 0.0, 0.0), "+y": (0.0, 1.0, 0.0), "-y": (0.0, -1.0, 0.0),
     "+z": (0.0, 0.0, 1.0), "-z": (0.0, 0.0, -1.0),
 }  # fmt: skip
-MAX_OBJECTS = 100
+MAX_OBJECTS, MAX_PLACES = 100, 32
 
 
 def axis_vector(name: str) -> Floats:
@@ -69,6 +70,24 @@ class SceneObject(Settings):
         return self
 
 
+def _place_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", name).strip()
+    if not name or any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name):
+        raise ValueError("a name must be some text, on one line")
+    return name
+
+
+class Place(Settings):
+    name: Annotated[str, Field(max_length=60), AfterValidator(_place_name)]
+    x: Coordinate  # m, in the world
+    y: Coordinate
+    z: Coordinate
+
+    @property
+    def point(self) -> Point:
+        return self.x, self.y, self.z
+
+
 class SceneFile(Settings):
     version: Version1
     splats: str = Field(min_length=1)  # a file relative to this one, or a built-in scene
@@ -79,6 +98,16 @@ class SceneFile(Settings):
     sky: Sky | None = None
     notes: tuple[str, ...] = ()  # how the above were found
     objects: tuple[SceneObject, ...] = Field(default=(), max_length=MAX_OBJECTS)
+    places: Annotated[tuple[Place, ...] | None, OrEmpty] = Field(
+        default=None, max_length=MAX_PLACES
+    )  # None proposes some
+
+    @model_validator(mode="after")
+    def _one_place_for_each_name(self) -> "SceneFile":
+        names = [place.name for place in self.places or ()]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"places: two are named {twice[0]!r}")
+        return self
 
     @model_validator(mode="after")
     def _one_object_for_each_target(self) -> "SceneFile":

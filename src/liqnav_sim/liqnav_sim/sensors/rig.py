@@ -12,16 +12,17 @@ from liqnav_core.observation import DEPTH, IMAGE, IMU, ODOMETRY, VELOCITY, Obser
 from liqnav_sim.disturbances import CameraFaults
 from liqnav_sim.render.frame import Frame
 from liqnav_sim.sensors.camera import MountedCamera
+from liqnav_sim.sensors.changes import ChangedCamera
 from liqnav_sim.sensors.depth import measured
 from liqnav_sim.sensors.imu import Imu
 from liqnav_sim.sensors.odometry import Odometry
 from liqnav_sim.sensors.rig_file import RigFile
-from liqnav_sim.settings import SimSettings
+from liqnav_sim.settings import Changes, SimSettings
 from liqnav_sim.timing import TICK_RATE, steady_frame_ticks
 from liqnav_sim.vehicle.state import VehicleState, along
 from liqnav_sim.vehicle.track import Track
 
-FAULTS, INERTIA, DRIFT, NOISE = 5, 6, 7, 8  # random streams, after those of the world
+FAULTS, INERTIA, DRIFT, NOISE, CHANGES = 5, 6, 7, 8, 10  # random streams, after those of the world
 
 
 class Wanted(NamedTuple):
@@ -61,6 +62,7 @@ class Rig:
     def __init__(self, spec: RigFile, settings: SimSettings) -> None:
         self.spec, self._settings = spec, settings
         self.cameras = [MountedCamera(name, camera, settings.mount) for name, camera in spec.cameras.items()]
+        self._is_changed = any(getattr(settings, name) for name in Changes.model_fields)
         self.pictures: dict[str, MountedCamera] = {}
         for camera in self.cameras:
             for name in [IMAGE] * (camera.spec.image != "none") + [DEPTH] * bool(camera.spec.depth):
@@ -76,6 +78,10 @@ class Rig:
         spec, self._seed, self._tick, self._state, now = self.spec, seed, tick, state, Shot(tick, state)
         self._adopted: VehicleState | None = None
         self._faults = CameraFaults(self._settings, np.random.default_rng([*seed, FAULTS]))
+        self._changed = {
+            camera: ChangedCamera(camera, self._settings, np.random.default_rng([*seed, CHANGES, number]))
+            for number, camera in enumerate(self.cameras if self._is_changed else ())
+        }
         self.imu = Imu(spec.imu, state, tick, np.random.default_rng([*seed, INERTIA])) if spec.imu else None
         self._odometry = (
             Odometry(spec.odometry, state, np.random.default_rng([*seed, DRIFT])) if spec.odometry else None
@@ -125,11 +131,14 @@ class Rig:
             if name in names:
                 has_colour[camera] = has_colour.get(camera) or not is_depth(name)
         return [
-            Wanted(*view, shot.tick / TICK_RATE, colour)
+            Wanted(*view, self.shot(camera).tick / TICK_RATE, colour)
             for camera, colour in has_colour.items()
-            for shot in [self.shot(camera)]
-            for view in camera.lens.views(camera.pose(shot.state))
+            for view in self._changed.get(camera, camera).lens.views(self._pose_of(camera))
         ]
+
+    def _pose_of(self, camera: MountedCamera) -> Pose:
+        pose = camera.pose(self.shot(camera).state)
+        return self._changed[camera].pose(pose) if self._changed else pose
 
     def observe(self, drawn: Iterator[Frame], names: Collection[str]) -> Observation:
         """Those of these names that it provides, from the `wanted` frames. Asked twice at a tick, it answers alike."""
@@ -138,12 +147,14 @@ class Rig:
             if name in names:
                 tick = self.shot(camera).tick
                 if camera not in frames:
-                    frames[camera] = camera.lens.assembled(drawn)
+                    frames[camera] = self._changed.get(camera, camera).lens.assembled(drawn)
                 rng = np.random.default_rng([*self._seed, NOISE, number, tick]) if camera.is_noisy else None
                 if is_depth(name) and (sensor := camera.spec.depth):
                     observation[name] = measured(frames[camera].depth, sensor, camera.calibration.camera.fx, rng)
                 else:
-                    observation[name] = camera.developed(self._faults(frames[camera].rgb, tick / TICK_RATE), rng)
+                    frame, changed = frames[camera], self._changed.get(camera)
+                    rgb = changed.seen(frame, self._pose_of(camera)) if changed else frame.rgb
+                    observation[name] = camera.developed(self._faults(rgb, tick / TICK_RATE), rng)
         estimate = self.estimate()
         if VELOCITY in names:
             observation[VELOCITY] = np.array(along(estimate.level_axes, estimate.velocity), np.float32)

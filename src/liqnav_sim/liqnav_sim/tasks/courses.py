@@ -18,7 +18,7 @@ COMFORT = 0.7
 SHORTEST, LONGEST, GREATEST_DETOUR = 3.0, 10.0, 1.5
 HEIGHTS = (0.6, 1.9)  # m above the floor
 LATTICE_EXCESS = 1.2  # of a cost over a length, at most
-ANCHORS, TRIES = 20, 200
+ANCHORS, TRIES, GOALS_KEPT = 20, 200, 16
 
 
 @functools.lru_cache(maxsize=2)
@@ -39,6 +39,8 @@ class Courses:
         is_roomy = self.grid.clearance(points) >= radius + END_MARGIN
         is_an_end = is_roomy & (height >= HEIGHTS[0]) & (height <= HEIGHTS[1]) & self._space.has_ground_under(points)
         self._ends = np.flatnonzero(is_an_end)
+        # Flights to places come back to the same few goals.
+        self._towards = functools.lru_cache(GOALS_KEPT)(Roadmap.towards)
 
     def draw(self, rng: Generator, blocked: bool, start: Vector3 | None = None, goal: Vector3 | None = None) -> Floats:
         """The shortest route [K, 3]. With `blocked`, the straight line hits something, if the scene allows that."""
@@ -57,13 +59,25 @@ class Courses:
         raise NoRoomError(f"it has no route of {SHORTEST:.0f} m or more")
 
     def shortest_route(self, start: Vector3, goal: Vector3) -> Floats:
-        return self._roadmap.towards(goal).route(start)
+        return self._towards(self._roadmap, tuple(goal), math.inf).route(start)
+
+    def check_in_reach(self, point: Vector3, name: str) -> None:
+        """From most of the open region. `name` is what a refusal calls the point."""
+        self._roadmap.node_near(np.array(point, float), name)
+        costs = self._towards(self._roadmap, point, math.inf).costs[self._ends]
+        if (
+            not (inside := self._space.is_over_region(self._roadmap.points[self._ends])).any()
+            or np.isinf(costs[inside]).mean() > 0.5
+        ):
+            raise NoRouteError(
+                f"the {name} is out of reach: no way there keeps {self._roadmap.margin:.2f} m from everything"
+            )
 
     def is_blocked(self, start: Floats, goal: Floats) -> bool:
         return not self.grid.is_clear(start, goal, self._radius)
 
     def comfortable_route(self, start: Vector3, goal: Vector3) -> Floats:
-        return self._comfortable.towards(goal).route(start)
+        return self._towards(self._comfortable, tuple(goal), math.inf).route(start)
 
     @functools.cached_property
     def _comfortable(self) -> Roadmap:
@@ -77,7 +91,7 @@ class Courses:
         raise NoRoomError("no point is clear enough to start from")
 
     def _route_to(self, goal: Floats, rng: Generator, blocked: bool) -> Floats | None:
-        routes = self._roadmap.towards(goal, math.inf if self._anywhere else LATTICE_EXCESS * LONGEST)
+        routes = self._towards(self._roadmap, tuple(goal), math.inf if self._anywhere else LATTICE_EXCESS * LONGEST)
         points, costs = self._roadmap.points[self._ends], routes.costs[self._ends]
         straight = np.linalg.norm(points - goal, axis=1)
         if self._anywhere:

@@ -174,6 +174,13 @@ class Episodes:
         commands = self._ask("expert", self.task.expert, states)
         return None if commands is None else self._rows("expert", commands, (4,)).astype(float)
 
+    def claim(self, index: int, claim: str, states: States) -> None:
+        if self.task.takes_claims and self.latest[index].flying:
+            self._ask("claim", self.task.claim, index, claim, states)
+
+    def expert_arrives(self, states: States) -> np.ndarray:
+        return self._rows("expert_arrives", self._ask("expert_arrives", self.task.expert_arrives, states), (), "b")
+
     def reward(self, before: States, after: States) -> Floats:
         return self._rows("reward", self._ask("reward", self.task.reward, before, after), ())
 

@@ -53,11 +53,11 @@ class Goto(Task):
 
     time_limit = math.inf  # each route has its own
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, anywhere: bool = False) -> None:
         super().__init__(setup)
         if not setup.scene:
-            raise InputError("goto needs a scene")
-        self.courses = courses_in(setup.scene, setup.radius, setup.settings.map)
+            raise InputError("this task needs a scene")
+        self.courses = courses_in(setup.scene, setup.radius, anywhere or setup.settings.map)
         self._trips: dict[int, _Trip] = {}
 
     def begin(self, index: int, rng: Generator, given: Start) -> Pose:
@@ -96,6 +96,11 @@ class Goto(Task):
         velocity /= np.maximum(np.linalg.norm(velocity, axis=1, keepdims=True) / EXPERT_SPEED, 1)
         return np.column_stack([velocity, np.clip(EXPERT_YAW_GAIN * bearing, -EXPERT_YAW_RATE, EXPERT_YAW_RATE)])
 
+    def route(self, index: int, start: Floats) -> Floats:
+        if (trip := self._trips[index]).route is None:
+            trip.route = self.courses.comfortable_route(trip.position, trip.goal)
+        return trip.route
+
     def metrics(self, index: int) -> Mapping[str, float]:
         trip = self._trips[index]
         least = float(self.space.clearance([*trip.track, trip.position]).min()) - self.setup.radius
@@ -108,13 +113,14 @@ class Goto(Task):
 
     def _follow(self, trip: _Trip, states: States, index: int) -> bool:
         """Whether it is late. Plain floats, since this is on every tick."""
-        trip.move_to((state := states.rows[index]).position, states.times[index])
-        is_there = has_arrived(math.dist(trip.goal, state.position), math.hypot(*state.velocity))
-        trip.arrived = bool(is_there) and not states.crashed[index]
+        trip.move_to(states.rows[index].position, states.times[index])
+        trip.arrived = self._has_arrived(index, states) and not states.crashed[index]
         return not self.settings.seconds and trip.seconds > trip.deadline
 
+    def _has_arrived(self, index: int, states: States) -> bool:
+        state = states.rows[index]
+        return bool(has_arrived(math.dist(self._trips[index].goal, state.position), math.hypot(*state.velocity)))
+
     def _point_ahead(self, index: int, position: Floats) -> Floats:
-        trip, courses = self._trips[index], self.courses
-        if trip.route is None:
-            trip.route = courses.comfortable_route(trip.position, trip.goal)
-        return point_ahead(courses.grid, trip.route, position, EXPERT_REACH, self.setup.radius + MARGIN)
+        route = self.route(index, position)
+        return point_ahead(self.courses.grid, route, position, EXPERT_REACH, self.setup.radius + MARGIN)

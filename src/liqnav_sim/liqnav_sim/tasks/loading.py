@@ -14,6 +14,7 @@ from liqnav_sim.tasks.balls.task import BALL_RULES, Balls
 from liqnav_sim.tasks.episodes import TaskKind
 from liqnav_sim.tasks.free import Free
 from liqnav_sim.tasks.goto import Goto
+from liqnav_sim.tasks.places import Places
 from liqnav_sim.tasks.task import Task
 
 BUILT_IN: dict[str, type[Task]] = {
@@ -23,6 +24,7 @@ BUILT_IN: dict[str, type[Task]] = {
     "hike": Balls,
     "free": Free,
     "goto": Goto,
+    "places": Places,
 }
 
 

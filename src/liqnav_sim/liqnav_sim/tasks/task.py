@@ -81,6 +81,9 @@ class Task:
         endless: True for a task with no aim, in which lasting until the user's time limit is a pass.
         length: How many waypoints an episode has, if it has any.
         on_request: Observations that Gymnasium and data sets leave out unless they are asked for.
+        withheld: Observations that a policy may not take.
+        takes_claims: Whether a policy's `arrived` and `lost` go to `claim`.
+        place_names: What the observation `place` counts, if the task names its places.
         goals: [count, 3] points in the world. If `reset` sets them, the policy gets `goal`, plots show them, and the
             dense reward is the progress towards them.
         waypoints: For each vehicle, those that it has been shown, if the task keeps such a list.
@@ -91,6 +94,9 @@ class Task:
     endless = False
     length = 1
     on_request: frozenset[str] = frozenset()
+    withheld: frozenset[str] = frozenset()
+    takes_claims = False
+    place_names: tuple[str, ...] = ()
 
     def __init_subclass__(cls) -> None:
         if "judge" in vars(cls) and "pass_over" not in vars(cls):  # what it inherits knows only its parent's judge
@@ -138,6 +144,17 @@ class Task:
     def send_to(self, index: int, goal: Vector3, states: States) -> None:
         """Takes a user's goal in mid-flight, as from a click, or raises an InputError that says why not."""
         raise InputError("this task takes no goals in flight; fly --task free or goto")
+
+    def claim(self, index: int, claim: str, states: States) -> None:
+        """The policy of vehicle `index` says `arrived` or `lost`. It is for `judge` to end the episode."""
+
+    def expert_arrives(self, states: States) -> ArrayLike:
+        """[N] whether the expert would say `arrived`."""
+        return np.zeros(len(states), bool)
+
+    def route(self, index: int, start: Floats) -> Floats:
+        """[K, 3] corners of the way that it is likely to take, which added objects leave open."""
+        return np.array([start, self.goals[index] if np.isfinite(self.goals[index]).all() else start])
 
     def judge(self, states: States) -> Mapping[str, ArrayLike]:
         """For each way to end, which vehicles end so now. `passed` is success, and any other name is a failure.

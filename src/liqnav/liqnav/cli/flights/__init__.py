@@ -17,7 +17,10 @@ def world_options(parser: argparse.ArgumentParser, without: tuple[str, ...] = ()
     add_flags(add, "sim", names, defaults)
     add("--config", type=path, metavar="FILE", help="YAML that changes any of those keys; options win over it")
     add = parser.add_argument_group("disturbances").add_argument
-    add("--hard", action="store_true", help="turn them all on, at the levels of config/hard.yaml")
+    add("--hard", action="store_true", help="weather, a slow link and a poor camera, as in config/hard.yaml")
+    add(
+        "--changed", action="store_true", help="a place and camera that differ from the scan, as in config/changed.yaml"
+    )
     add_flags(add, "sim", flagged("sim", disturbance=True))
 
 
@@ -29,7 +32,7 @@ def worker_options(parser: argparse.ArgumentParser) -> None:
 
 def fly_options(parser: argparse.ArgumentParser) -> None:
     add = _flight_options(parser, targets=FLY_TARGETS).add_argument
-    _obstacle_stop_option(add, "on, but not with --run, or for a ball task with no rig and no depth input")
+    _obstacle_stop_option(add, "on, but not with --run, or for balls or places with no rig and no depth input")
     add("--expert", action="store_true", help="fly the task's expert instead of a policy")
     add(
         "--far",

@@ -15,7 +15,7 @@ from liqnav_policy.interface import BasePolicy
 from liqnav_policy.python_policy import load_policy
 from liqnav_policy.settings import GuardSettings, policy_settings
 from liqnav_sim.rules import Rules
-from liqnav_sim.settings import HARD, SimSettings, sim_settings
+from liqnav_sim.settings import CHANGED, HARD, SimSettings, sim_settings
 from liqnav_sim.tasks.loading import load_task_file
 from liqnav_sim.world import World
 
@@ -28,6 +28,8 @@ def world_settings(arguments: Namespace, **command_defaults: Any) -> SimSettings
     sim = sim_settings(**command_defaults)
     if arguments.hard:
         sim = override(sim, read_yaml(HARD), str(HARD))
+    if arguments.changed:
+        sim = override(sim, read_yaml(CHANGED), str(CHANGED))
     if arguments.config:
         sim = override(sim, read_yaml(arguments.config), str(arguments.config))
     options = given(arguments, "sim")
@@ -47,6 +49,8 @@ def world_settings(arguments: Namespace, **command_defaults: Any) -> SimSettings
 def chosen_policy(arguments: Namespace, sim: SimSettings) -> BasePolicy | None:
     """None is the expert."""
     if not getattr(arguments, "expert", False):
+        if sim.task == "places" and not (arguments.policy or sim.task_file):
+            raise InputError("places needs a --policy that was trained in this scene, by `liqnav train --task places`")
         piloting = policy_settings(policy=arguments.policy or default_policy(sim.task, sim.map) or None)
         return load_policy(piloting.policy, piloting.threads)
     if arguments.policy:

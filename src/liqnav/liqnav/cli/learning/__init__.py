@@ -32,13 +32,22 @@ def collect_options(parser: argparse.ArgumentParser) -> None:
 
 def train_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--task", choices=("balls", "goto"), default="balls", help="default balls: a row of targets")
-    add("-o", "--out", type=path, metavar="FILE", help="default out/liquid.onnx, or out/goto.onnx")
-    add("--minutes", type=number(0, 1e6), help="for goto, plan the training to fit; with --data, stop after this long")
+    add("--task", choices=("balls", "goto", "places"), default="balls", help="default balls: a row of targets")
+    add("-o", "--out", type=path, metavar="FILE", help="default out/liquid.onnx, out/goto.onnx or out/places.onnx")
+    add(
+        "--minutes",
+        type=number(0, 1e6),
+        help="for goto and places, plan the training to fit; with --data, stop after this long",
+    )
     add_flags(add, "train", flagged("train", disturbance=False))
-    add("--scene", action="append", default=[], help="train in this scene too; may be repeated")
+    add(
+        "--scene",
+        action="append",
+        default=[],
+        help="train in this scene too; may be repeated. For places, the one scene",
+    )
     add("--airframe", action="append", default=[], help="train for this airframe too; may be repeated")
-    add("--config", type=path, metavar="FILE", help="YAML that changes config/train.yaml, train_goto.yaml or a --model")
+    add("--config", type=path, metavar="FILE", help="YAML that changes the task's config/train*.yaml, or a --model")
     add(
         "--eye",
         dest="encoder",

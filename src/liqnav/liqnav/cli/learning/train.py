@@ -1,6 +1,7 @@
 """liqnav train"""
 
 import math
+import statistics
 import time
 from argparse import Namespace
 from collections.abc import Iterable
@@ -15,27 +16,33 @@ from liqnav.jobs.workers import cores
 from liqnav.training.balls.recipe import load_recipe
 from liqnav.training.checkpoints import checkpoint_path
 from liqnav.training.goto.recipe import GotoRecipe, load_goto_recipe
+from liqnav.training.places.recipe import PlacesRecipe, load_places_recipe
 from liqnav_core.errors import InputError
-from liqnav_core.files import check_writable
+from liqnav_core.files import atomic_output, check_writable
 from liqnav_core.settings import override
 
 CLONING_OPTIONS = ("model", "frozen_eye", "device", "epochs", "minutes")
 
 
 def run(arguments: Namespace) -> Result:
-    is_goto = arguments.task == "goto"
-    arguments.out = arguments.out or Path("out/goto.onnx" if is_goto else "out/liquid.onnx")
+    task = arguments.task
+    arguments.out = arguments.out or Path("out/liquid.onnx" if task == "balls" else f"out/{task}.onnx")
     started, out = time.monotonic(), arguments.out
     if out.suffix != ".onnx":
         raise InputError(f"{out}: a policy file's name must end in .onnx")
     check_writable(out, keep=True)
     require("training needs", "train", TRAINING_PACKAGES)
-    details = _train_goto(arguments) if is_goto else _clone(arguments) if arguments.data else _train(arguments)
+    recipes = {"goto": _train_goto, "places": _train_places, "balls": _clone if arguments.data else _train}
+    details = recipes[task](arguments)
     seconds = time.monotonic() - started
     data = {"policy": str(out.absolute()), "checkpoint": str(checkpoint_path(out.absolute())), "seconds": seconds}
-    lines = [
-        f"wrote {out} in {seconds / 60:.1f} minutes; score it with `liqnav eval {'--task goto ' * is_goto}--policy`"
-    ]
+    scoring = f"liqnav eval {f'--task {task} ' * (task != 'balls')}--policy"
+    lines = [f"wrote {out} in {seconds / 60:.1f} minutes; score it with `{scoring}`"]
+    if task == "places":
+        lines.append(
+            "it is sure of its pose, and right, in {sure_share:.0%} of views; {map} shows where".format(**details)
+        )
+        lines += ["film again around x {x}, y {y}: {area:g} m²".format(**spot) for spot in details["poor_spots"][:5]]
     if arguments.data:
         lines.append("{steps} of {planned_steps} steps; best held-out loss {best_loss:.2e}".format(**details))
     return Result(data | details, "\n".join(lines))
@@ -68,6 +75,35 @@ def _train_goto(arguments: Namespace) -> dict[str, Any]:
     training = GotoTraining(recipe, arguments.out, arguments.threads, arguments.restart, arguments.minutes)
     outcomes = training.run(arguments.command_line)
     return {"seed": recipe.seed, "rounds": training.recipe.rounds, "last_round": dict(outcomes)}
+
+
+def _train_places(arguments: Namespace) -> dict[str, Any]:
+    _refuse(arguments, ("data", *CLONING_OPTIONS[:-1]), "belongs to the paper's recipe, and not to places")
+    _refuse(
+        arguments, [name for name in flagged("train") if name not in PlacesRecipe.model_fields], "is not for places"
+    )
+    if len(arguments.scene) != 1:
+        raise InputError("a places policy learns one building; name it with one --scene")
+    recipe = load_places_recipe(*filter(None, [arguments.config]))
+    changes = {key: getattr(arguments, key) for key in ("seed", "latency", "wind")}
+    recipe = override(recipe, changes | {"airframes": (*recipe.airframes, *arguments.airframe)}, "options")
+    check_writable(picture := arguments.out.with_suffix(".sure.png"), keep=True)
+    from liqnav.reports.sureness import write_sureness
+    from liqnav.training.places.run import PLANNED, PlacesTraining
+
+    options = arguments.threads, arguments.restart, arguments.minutes, arguments.encoder
+    training = PlacesTraining(recipe, arguments.scene[0], arguments.out, *options)
+    outcomes, survey, scene = training.run(arguments.command_line), training.survey(), training.building.scene
+    with atomic_output(picture, keep=True) as partial:
+        write_sureness(partial, scene, survey)
+    return training.recipe.model_dump(include={"seed", *PLANNED}) | {
+        "places": [place.name for place in scene.places],
+        "last_rounds": dict(outcomes),
+        "map": str(picture.absolute()),
+        "sure_share": float(survey.is_sure.mean()),
+        "median_error": statistics.median(survey.errors.ravel().tolist()),
+        "poor_spots": [spot._asdict() for spot in survey.poor_spots()],
+    }
 
 
 def _clone(arguments: Namespace) -> dict[str, Any]:

@@ -51,7 +51,8 @@ def scene_result(summary: dict[str, Any], folder: Path, advice: str, first: Sequ
     lines = [*first, *summary["notes"]]
     if any(note.startswith("assumed") for note in summary["notes"]):
         lines.append(advice)
-    lines += [summary["problem"] or f"{summary['flyable_area']:.0f} m² can be flown", ""]
+    lines += [summary["problem"] or f"{summary['flyable_area']:.0f} m² can be flown"]
+    lines += [f"places: {', '.join(place['name'] for place in summary['places'])}"] * bool(summary["places"]) + [""]
     lines += [f"scene    {summary['scene']}", f"preview  {summary['preview']}"]
     if not summary["problem"]:
         lines.append(f"fly it   liqnav fly --view {shlex.quote(f'--scene={folder}')}")

@@ -1,0 +1,1 @@
+../../../../config/train_places.yaml
