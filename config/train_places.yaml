@@ -13,7 +13,7 @@ rounds: 30                  # of flying, and then learning from those flights
 vehicles: 64                # flown side by side
 frames: 128                 # of each vehicle, in a round
 flying_steps: 60            # of the head, in each round
-speed: 0.9                  # m/s in the open
+speed: 0.8                  # m/s in the open
 lag: 1.2                    # s; the slowest vehicle's time constant
 latency: 0.2                # s before a command takes effect, at most
 wind: 2.0                   # m/s, at most

@@ -14,8 +14,9 @@ from liqnav_core.errors import InputError
 from liqnav_core.geometry import Pose, wrap_angle
 from liqnav_policy.navigation.anchor import Anchor
 from liqnav_policy.navigation.bounds import Bounds
-from liqnav_policy.navigation.navigator import Depth, Navigator, TripState
+from liqnav_policy.navigation.navigator import Depth, Navigator
 from liqnav_policy.navigation.planner import BackgroundPlanner, Planner
+from liqnav_policy.navigation.trips import TripState
 from liqnav_policy.readings import Motion
 
 RADIUS, DT, BREEZE = 0.1, 0.2, np.array([0.0, 0.03, 0.0])

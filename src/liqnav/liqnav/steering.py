@@ -11,7 +11,8 @@ from liqnav_core.geometry import HOVER, Command, Floats, Pose
 from liqnav_core.observation import ARRIVED, DEPTH, GOAL, IMAGE, NEAR_ZERO, PLACE, Observation, place_number
 from liqnav_policy.interface import BasePolicy
 from liqnav_policy.navigation.claims import Claims
-from liqnav_policy.navigation.navigator import Depth, Navigator, TripState
+from liqnav_policy.navigation.navigator import Depth, Navigator
+from liqnav_policy.navigation.trips import TripState
 from liqnav_policy.pilot import Pilot
 from liqnav_policy.readings import Motion
 from liqnav_policy.rectifier import LEAST_COVERAGE, Rectifier

@@ -9,7 +9,7 @@ import numpy as np
 
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats, Pose, quaternion_rotations
-from liqnav_core.observation import DEPTH, DT, GOAL, IMAGE, IMU, ODOMETRY, PLACE, VELOCITY, Observation
+from liqnav_core.observation import DEPTH, DT, GOAL, IMAGE, IMU, ODOMETRY, PLACE, VELOCITY, Observation, place_number
 
 ValueT = TypeVar("ValueT")
 
@@ -73,8 +73,8 @@ class Readings:
     def __init__(
         self, inputs: Collection[str], places: Sequence[str] = (), imu_frame: str = "base_link", goals: bool = True
     ) -> None:
-        """Without `goals`, a navigator gives the policy its goal."""
-        self._inputs = [name for name in inputs if goals or name != GOAL]
+        """Without `goals`, a navigator gives the policy its goal, or if it takes none its place."""
+        self._inputs = [name for name in inputs if goals or name != (GOAL if GOAL in inputs else PLACE)]
         self._places, self._imu_frame = places, imu_frame
         self.needs_odometry = any(name in inputs for name in (GOAL, VELOCITY, ODOMETRY))
         self._odometry, self._imu = _History[Motion](), _History[Floats]()
@@ -106,14 +106,8 @@ class Readings:
         self._goal = message.header.frame_id, position
 
     def set_place(self, name: str) -> None:
-        """By its name, or by its number from 0."""
         self._place = None
-        if name in self._places:
-            self._place = self._places.index(name)
-        elif name.isdecimal() and len(name) < 10 and (int(name) < len(self._places) or not self._places):
-            self._place = int(name)
-        else:
-            raise InputError(f"the policy knows no place {name!r}, only {', '.join(self._places) or 'numbers'}")
+        self._place = numbered_place(name, self._places)
 
     def awaited(self, stamp_ns: int, exactly: bool) -> str:
         """What a frame still waits for. Under a simulator it waits `exactly`, for every reading up to its stamp."""
@@ -150,6 +144,12 @@ class Readings:
             goal[2] = goal[2] or motion.position[2]  # RViz sends a height of zero
             found[GOAL] = (goal - motion.position) @ level
         return {name: value.astype(np.float32) for name, value in found.items()}
+
+
+def numbered_place(name: str, places: Sequence[str]) -> int:
+    """By its name, or by its number from 0."""
+    is_number = name not in places and name.isdecimal() and len(name) < 10 and (int(name) < len(places) or not places)
+    return int(name) if is_number else place_number(name, places, "the policy")
 
 
 def check_fed_by_topics(name: str, inputs: Collection[str]) -> None:

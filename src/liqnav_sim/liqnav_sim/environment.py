@@ -11,7 +11,18 @@ from numpy.typing import ArrayLike
 
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Command
-from liqnav_core.observation import DEPTH, DT, IMAGE, IMU, ODOMETRY, VELOCITY, Observation, is_depth, is_picture
+from liqnav_core.observation import (
+    ARRIVED,
+    DEPTH,
+    DT,
+    IMAGE,
+    IMU,
+    ODOMETRY,
+    VELOCITY,
+    Observation,
+    is_depth,
+    is_picture,
+)
 from liqnav_core.settings import Numbers, Settings, override, refuse_reset_options, validate
 from liqnav_sim.scenes.scene import Scene
 from liqnav_sim.settings import Point, SimSettings, sim_settings
@@ -73,7 +84,7 @@ class FlightEnv(gymnasium.Env[Any, Any]):
         self.render_mode, self.metadata = render_mode, self.metadata | {"render_fps": world.rate}
         self.inputs = self._chosen({IMAGE: image, DEPTH: depth, IMU: imu, VELOCITY: velocity, ODOMETRY: odometry})
         self.observation_space = spaces.Dict({n: _space(n, v) for n, v in world.observation(self.inputs).items()})
-        self.action_space = spaces.Box(-1, 1, (4,))
+        self.action_space = spaces.Box(-1, 1, (4 + world.task.takes_claims,))
         self._is_dense = reward == "dense"
         self._run: int | None = None
         self.first_seed = None if changes.get("seed") is None else world.settings.seed
@@ -89,9 +100,12 @@ class FlightEnv(gymnasium.Env[Any, Any]):
         return self.observed(self.world.observation(self.inputs)), self.info()
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        """`action` is forward, left and up in m/s, and the yaw rate in rad/s. It is held until the next frame."""
-        if (values := np.asarray(action, float)).shape != (4,) or not np.isfinite(values).all():
-            raise InputError(f"an action is four finite numbers, not {action!r}")
+        """`action` is forward, left and up in m/s, and the yaw rate in rad/s. It is held until the next frame.
+
+        For `places` it has a fifth number, which says that it has arrived if it is over 0.5.
+        """
+        if (values := np.asarray(action, float)).shape != self.action_space.shape or not np.isfinite(values).all():
+            raise InputError(f"an action is {count_of(self.action_space)} finite numbers, not {action!r}")
         result = self.fly(values.clip(-1, 1).tolist())
         return self.observed(self.world.observation(self.inputs)), *result, self.info()
 
@@ -116,7 +130,9 @@ class FlightEnv(gymnasium.Env[Any, Any]):
         if self._run is None or not episode.flying:
             raise gymnasium.error.ResetNeeded("no episode is under way; call reset()")
         passed = episode.passed
-        step = self.world.advance(Command(*action))
+        if action[4:] and action[4] > 0.5:
+            self.world.claim(ARRIVED)
+        step = self.world.advance(Command(*action[:4]))
         truncated, self._metrics = episode.out_of_time or episode.state is EpisodeState.OUT_OF_ROOM, step.metrics
         reward = step.reward if self._is_dense else float(0 if episode.out_of_time else episode.passed - passed)
         return reward, not (episode.flying or truncated), truncated
@@ -151,6 +167,8 @@ class FlightEnv(gymnasium.Env[Any, Any]):
         world, state = self.world, self.world.state
         info = {name: np.array(getattr(state, name)) for name in ("position", "quaternion", "velocity", "rates")}
         expert, episode = world.episodes.expert(states := world.states), world.episode
+        if expert is not None and world.task.takes_claims:
+            expert = np.column_stack([expert, world.episodes.expert_arrives(states)])
         return {
             **info,
             **self._metrics,
@@ -166,6 +184,10 @@ class FlightEnv(gymnasium.Env[Any, Any]):
 def start_of(options: Mapping[str, Any] | None) -> Start:
     refuse_reset_options(options, _Options.model_fields)
     return Start(**validate(_Options, options or {}, "reset").model_dump())
+
+
+def count_of(actions: spaces.Space[Any]) -> str:
+    return "four" if actions.shape == (4,) else "five"
 
 
 def _bounds(name: str) -> tuple[float, float]:

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from liqnav_core.errors import InputError
 from liqnav_core.observation import Observation
 from liqnav_core.remote import Local, Remote
-from liqnav_sim.environment import FlightEnv, start_of
+from liqnav_sim.environment import FlightEnv, count_of, start_of
 from liqnav_sim.render.batches import draw_all
 from liqnav_sim.settings import SimSettings
 
@@ -147,8 +147,9 @@ class VectorFlightEnv(VectorEnv[Any, Any, Any]):
 
     def step(self, actions: ArrayLike) -> tuple[Observation, NDArray[Any], NDArray[Any], NDArray[Any], Infos]:
         values, results = np.asarray(actions, float), self._results
-        if values.shape != (self.num_envs, 4) or not np.isfinite(values).all():
-            raise InputError(f"actions are {self.num_envs} rows of four finite numbers, not {actions!r:.200}")
+        if values.shape != self.action_space.shape or not np.isfinite(values).all():
+            count = count_of(self.single_action_space)
+            raise InputError(f"actions are {self.num_envs} rows of {count} finite numbers, not {actions!r:.200}")
         infos = _joined(self._each("fly", values.clip(-1, 1).tolist()))
         return self._observations(), results.rewards.copy(), results.terminated.copy(), results.truncated.copy(), infos
 

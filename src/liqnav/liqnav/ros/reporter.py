@@ -48,7 +48,10 @@ class ReporterNode(Node):
 
     def _on_navigation(self, message: NavigationStatus) -> None:
         goal = _xyz(message.goal) if all(map(math.isfinite, _xyz(message.goal))) else None
-        told, self._told = self._told, (goal, note := message.reason if math.isnan(message.aim.x) else "")
+        told, self._told = (
+            self._told,
+            (goal, note := message.reason if math.isnan(message.aim.x) and not message.place else ""),
+        )
         if told != self._told:
             _report(stamp=to_nanoseconds(message.header.stamp), goal=goal, note=note)
 

@@ -16,6 +16,7 @@ from liqnav.view.clicks import Clicks
 from liqnav.view.drone import add_drone
 from liqnav.view.gaussians import add_splats, place
 from liqnav.view.panel import table
+from liqnav.view.places import PlaceMarks
 from liqnav.view.stage import ROOT, Stage
 from liqnav.view.trail import Trail
 from liqnav_core.camera import OPTICAL_FROM_FLU
@@ -50,6 +51,7 @@ class FlightView:
         self._status = server.gui.add_html("")
         self._follow = server.gui.add_checkbox("Follow the drone", True)
         self._stage = Stage(server, world.scene, marked=False)
+        PlaceMarks(server).show(world.scene.places if world.task.place_names else ())
         self._drone = add_drone(server, f"{ROOT}/drone", world.vehicle.airframe)
         self._frustum = server.scene.add_camera_frustum(
             f"{ROOT}/camera",

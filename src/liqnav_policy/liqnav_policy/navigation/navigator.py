@@ -1,8 +1,6 @@
 """Holds the goal, and says at each frame where the policy is to fly, or that the vehicle is to hover."""
 
 import math
-from dataclasses import dataclass
-from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,6 +10,7 @@ from liqnav_core.camera import Camera
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats, Pose
 from liqnav_policy.navigation.bounds import Bounds
+from liqnav_policy.navigation.trips import Trip, Trips, TripState
 from liqnav_policy.pilot import MAX_GAP
 from liqnav_policy.readings import Motion
 
@@ -22,29 +21,7 @@ if TYPE_CHECKING:
 
 ARRIVAL_DISTANCE, ARRIVAL_SPEED = 0.5, 0.3
 MAP_FRAMES = ("map", "scene")  # the second is for odometry that calls its own frame map
-LONGEST_WAIT = 30.0  # s
 FARTHEST = 1e9  # m; a policy's inputs are float32
-
-
-class TripState(str, Enum):
-    PENDING = "waiting for a frame and odometry"
-    PLANNING = "planning a route"
-    FLYING = "flying to the goal"
-    BLOCKED = "waiting for the way to open"
-    ARRIVED = "holding at the goal"
-    REFUSED = "the goal was refused"
-    NO_ROUTE = "no route is left"
-    CANCELLED = "the goal was cancelled"
-    REPLACED = "another goal took its place"
-    INTERRUPTED = "the goal was dropped"
-
-    @property
-    def under_way(self) -> bool:
-        return self in (TripState.PENDING, TripState.PLANNING, TripState.FLYING, TripState.BLOCKED)
-
-    @property
-    def has_goal(self) -> bool:
-        return self.under_way or self is TripState.ARRIVED
 
 
 class Depth(NamedTuple):
@@ -52,53 +29,25 @@ class Depth(NamedTuple):
     camera: Camera
 
 
-@dataclass(eq=False)
-class Trip:
-    """One goal, and how it stands. All but `point` is in the odometry's frame."""
-
-    point: Floats  # as it was given
-    frame: str
-    patience: float  # s without coming nearer, after which it gives up when there is no map
-    state: TripState = TripState.PENDING
-    detail: str = ""
-    goal: Floats | None = None
-    route: Floats | None = None
-    distance: float = math.nan
-    plans: int = 0
-    has_begun: bool = False  # the vehicle has obeyed on its way
-
-    @property
-    def reason(self) -> str:
-        return f"{self.state.value}: {self.detail}" if self.detail else self.state.value
-
-
-class Navigator:
-    """With no planner, the policy is given the goal itself. Whatever ends a trip leaves the vehicle hovering.
+class Navigator(Trips):
+    """With no planner, the policy is given the goal itself.
 
     Attributes:
-        trip: The latest.
         fence: Goals outside it are refused, and routes stay inside.
         map_pose: Of the map in the odometry's frame, once that is known.
-        engaged: Whether the guard is, once it has said.
     """
 
     def __init__(self, planner: "Planner | None" = None, map_pose: Pose | None = None) -> None:
-        self.trip: Trip | None = None
+        super().__init__()
         self.fence: Bounds | None = None
         self.map_pose, self.planner = map_pose, planner
-        self.engaged: bool | None = None
         self._follower: Follower | None = None
         self._sightings: Sightings | None = None
         self._stamp_ns: int | None = None
         self._aim: Floats | None = None
         self._time, self._nearest, self._nearest_at = 0.0, math.inf, 0.0
 
-    @property
-    def _obeyed(self) -> bool:
-        return self.engaged is not False
-
     def go(self, point: ArrayLike, frame: str = "", patience: float = math.inf) -> Trip:
-        """A goal that is refused also ends the one before, which its sender meant to replace."""
         self.end(TripState.REPLACED)
         self.trip = Trip(np.array(point, float), frame, patience)
         if not np.isfinite(self.trip.point).all():
@@ -108,23 +57,8 @@ class Navigator:
         return self.trip
 
     def end(self, state: TripState, detail: str = "") -> None:
-        if self.trip and self.trip.state.has_goal:
-            self.trip.state, self.trip.detail, self.trip.route = state, detail, None
+        super().end(state, detail)
         self._follower = self._aim = None
-
-    def note_engaged(self, engaged: bool, reason: str = "") -> None:
-        """A goal does not outlive its flight: engaging again must not move the vehicle."""
-        if self.engaged and not engaged:
-            self.end(TripState.INTERRUPTED, reason)
-        if self.trip and not engaged:
-            self.trip.has_begun = False
-        self.engaged = engaged
-
-    def note_waiting(self, seconds: float) -> None:
-        """The goal was given this long ago. One that could not begin must not surprise anybody later."""
-        if self.trip and not self.trip.has_begun and seconds > LONGEST_WAIT:
-            lacking = "no frame or odometry came" if self._obeyed else "the guard was not engaged"
-            self.end(TripState.INTERRUPTED, f"{lacking} within {LONGEST_WAIT:.0f} s")
 
     def move_map(self, map_pose: Pose | None, reason: str) -> None:
         """What was planned and seen under the old pose is void."""

@@ -1,7 +1,6 @@
 """The policy node's navigator: goals and the map in, navigation/status and plan out."""
 
 import math
-import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
-from liqnav_msgs.msg import Fence, GuardStatus, NavigationStatus, SceneMap
+from liqnav_msgs.msg import Fence, SceneMap
 from nav_msgs.msg import Path as PathMessage
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header
@@ -21,43 +20,33 @@ from liqnav_core.ros.node import SettingsNode
 from liqnav_policy.autopilots.motion import quaternion_yaw
 from liqnav_policy.navigation.anchor import Anchor
 from liqnav_policy.navigation.bounds import Bounds
-from liqnav_policy.navigation.navigator import MAP_FRAMES, Depth, Navigator, TripState
+from liqnav_policy.navigation.navigator import MAP_FRAMES, Depth, Navigator
+from liqnav_policy.navigation.trips import Trip
 from liqnav_policy.pilot import MAX_GAP
 from liqnav_policy.readings import Motion
 from liqnav_policy.ros.fields import wxyz, xyz
-from liqnav_policy.ros.navigate_server import NavigateServer, to_point
+from liqnav_policy.ros.navigate_server import to_point
 from liqnav_policy.ros.publishers import PublisherWatch
+from liqnav_policy.ros.trip_reports import TripReports
 from liqnav_policy.settings import PolicySettings
 
 if TYPE_CHECKING:
     from liqnav_core.distance_grid import DistanceGrid
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-EVERY_CHANGE = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-BACKLOG = 1000  # lockstep runs many times faster than real time
 GOALS_REMEMBERED = 100
-WATCH_INTERVAL = 0.5  # s
-WARNED_OF = (TripState.REFUSED, TripState.NO_ROUTE, TripState.INTERRUPTED, TripState.BLOCKED)
 
 
-class Goals:
-    """`wake` is called when a frame may have stopped waiting."""
-
-    def __init__(self, node: SettingsNode[PolicySettings], settings: PolicySettings, wake: Callable[[], None]) -> None:
-        self._node, self._settings, self._wake = node, settings, wake
-        self._navigator, self._header = Navigator(), Header()
+class Goals(TripReports):
+    def __init__(self, node: SettingsNode[PolicySettings], wake: Callable[[], None]) -> None:
+        self._navigator, self._goal_stamp_ns, settings = Navigator(), 0, node.settings
+        super().__init__(node, self._navigator, wake)
         self._anchor: Anchor | None = None
-        self._given_at, self._goal_stamp_ns = 0.0, 0
         self._heard = deque[tuple[int, str, Vector3]](maxlen=GOALS_REMEMBERED)
-        self._told: object = None
         self._drawn: Floats | None = None
-        self._status = node.create_publisher(NavigationStatus, "navigation/status", BACKLOG)
         self._plans = node.create_publisher(PathMessage, "plan", LATCHED)
-        self._server = NavigateServer(node, self._navigator, self._on_new_goal)
         node.create_subscription(PoseStamped, "goal_pose", self._on_goal, 10)
-        node.create_subscription(GuardStatus, "guard/status", self._on_guard, EVERY_CHANGE)
         node.create_subscription(Fence, "guard/fence", self._on_fence, LATCHED)
-        node.every(WATCH_INTERVAL, self._expire)
         if settings.simulated_map:
             node.create_subscription(SceneMap, "scene/map", self._on_map, LATCHED)
         elif settings.map:
@@ -66,14 +55,12 @@ class Goals:
             raise InputError("start: it is a place in a map, so it needs `map`")
 
     def awaited(self, stamp_ns: int) -> str:
-        """With no goal it holds an engaged aircraft. A simulator's run begins with the first command, so it waits."""
-        navigator, is_simulated = self._navigator, self._node.get_clock().ros_time_is_active
-        if self._settings.simulated_map and not navigator.planner:
+        if self._settings.simulated_map and not self._navigator.planner:
             return "the simulator's map"
         # After a reset, the new run's first frame may overtake its goal.
         last_ns = max(to_nanoseconds(self._header.stamp), self._goal_stamp_ns)
         is_old = self._settings.lockstep and self._header.frame_id and stamp_ns - last_ns > MAX_GAP * 1e9
-        return "a goal" if is_old or not (navigator.trip or (navigator.engaged and not is_simulated)) else ""
+        return "a goal" if is_old or not self._has_orders else ""
 
     def note_odometry(self, motion: Motion, stamp_ns: int) -> None:
         if self._anchor:
@@ -138,42 +125,13 @@ class Goals:
             self._navigator.go(point, frame)
             self._on_new_goal()
 
-    def _on_new_goal(self) -> None:
-        self._given_at = time.monotonic()
-        self._report()
-        self._wake()
-
-    def _on_guard(self, status: GuardStatus) -> None:
-        self._expire()
-        self._navigator.note_engaged(status.engaged, f"the guard is {status.reason}")
-        self._report()
-
     def _on_fence(self, fence: Fence) -> None:
         self._navigator.fence = Bounds(xyz(fence.centre), fence.radius, fence.climb, fence.descent)
 
-    def _expire(self) -> None:
-        if not self._node.get_clock().ros_time_is_active:
-            self._navigator.note_waiting(time.monotonic() - self._given_at)
-        self._report()
-
-    def _report(self, aim: Floats | None = None, always: bool = False) -> None:
-        """With each frame, and when a trip ends between frames."""
-        self._server.settle()
-        if not (trip := self._navigator.trip):
-            return
-        told, self._told = self._told, (trip, trip.state)
-        if told != self._told and trip.state in WARNED_OF:
-            self._node.get_logger().warning(trip.reason)
-        elif told != self._told and trip.state is not TripState.PENDING:
-            self._node.get_logger().info(trip.reason)
+    def _show(self, trip: Trip) -> None:
         if trip.route is not self._drawn:
             self._drawn, path = trip.route, PathMessage(header=self._header)
             for corner in () if trip.route is None else trip.route:
                 path.poses.append(pose := PoseStamped(header=self._header))
                 pose.pose.position = to_point(corner)
             self._plans.publish(path)
-        if always or (told != self._told and not trip.state.has_goal):
-            status = NavigationStatus(header=self._header, state=trip.state.name.lower(), reason=trip.reason)
-            status.goal, status.aim = to_point(trip.point if trip.goal is None else trip.goal), to_point(aim)
-            status.distance, status.plans = float(trip.distance), trip.plans
-            self._status.publish(status)

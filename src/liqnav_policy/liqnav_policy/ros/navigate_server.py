@@ -11,7 +11,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 from std_msgs.msg import Header
 
-from liqnav_policy.navigation.navigator import Navigator, Trip, TripState
+from liqnav_policy.navigation.trips import Trip, Trips, TripState
 from liqnav_policy.readings import Motion
 from liqnav_policy.ros.fields import xyz
 
@@ -21,7 +21,7 @@ PATIENCE = 60.0  # s without coming nearer, with no map; a client is owed a resu
 class NavigateServer:
     """It accepts every goal, and aborts those that are refused: a rejection cannot carry a reason."""
 
-    def __init__(self, node: Node, navigator: Navigator, changed: Callable[[], None]) -> None:
+    def __init__(self, node: Node, navigator: Trips, changed: Callable[[], None]) -> None:
         self._navigator, self._changed = navigator, changed
         self._open: dict[bytes, tuple[Any, Trip, Future]] = {}
         callbacks = {"handle_accepted_callback": self._on_goal, "cancel_callback": self._on_cancel}
@@ -35,19 +35,23 @@ class NavigateServer:
                     Navigate.Result(outcome=trip.state.name.lower(), reason=trip.reason, distance=float(trip.distance))
                 )
 
-    def give_feedback(self, header: Header, motion: Motion) -> None:
+    def give_feedback(self, header: Header, motion: Motion | None = None) -> None:
+        """By sight alone there is no `motion`, and the figures are NaN."""
         for handle, trip, _ in self._open.values():
             if trip.state.under_way:
-                position = PointStamped(header=header, point=to_point(motion.position))
-                figures = {"distance": float(trip.distance), "speed": math.hypot(*motion.velocity), "plans": trip.plans}
+                position = PointStamped(header=header, point=to_point(motion and motion.position))
+                speed = math.hypot(*motion.velocity) if motion else math.nan
+                figures = {"distance": float(trip.distance), "speed": speed, "plans": trip.plans, "reason": trip.reason}
                 handle.publish_feedback(Navigate.Feedback(position=position, **figures))
 
     def _on_goal(self, handle: Any) -> None:
         point, place = handle.request.point, handle.request.place
-        trip = self._navigator.go(xyz(point.point), point.header.frame_id, PATIENCE)
-        if place:
-            self._navigator.end(TripState.REFUSED, f"this policy flies to points, and knows no place {place!r}")
-        elif not (point.header.frame_id or trip.point.any()):
+        trip = (
+            self._navigator.go_to(place)
+            if place
+            else self._navigator.go(xyz(point.point), point.header.frame_id, PATIENCE)
+        )
+        if not (place or point.header.frame_id or trip.point.any()):
             self._navigator.end(TripState.REFUSED, "it names neither a point nor a place; the origin needs a frame_id")
         self._open[bytes(handle.goal_id.uuid)] = handle, trip, Future()
         handle.execute()

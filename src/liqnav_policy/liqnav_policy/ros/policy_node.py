@@ -27,6 +27,7 @@ from liqnav_policy.python_policy import load_policy
 from liqnav_policy.readings import Readings, check_fed_by_topics
 from liqnav_policy.ros.goals import Goals
 from liqnav_policy.ros.pictures import NEWEST_ONLY, Pictures
+from liqnav_policy.ros.places import Places
 from liqnav_policy.settings import PolicySettings, policy_settings
 
 EVERY_READING = QoSProfile(depth=2000, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -43,7 +44,8 @@ class PolicyNode(SettingsNode[PolicySettings]):
         self._readings = Readings(policy.inputs, policy.declared.places, settings.imu_frame, goals=False)
         if (settings.map or settings.simulated_map) and GOAL not in policy.inputs:
             raise InputError(f"map: {policy.name} takes no goal, so it cannot follow a route")
-        self._goals = Goals(self, settings, self._answer) if GOAL in policy.inputs else None
+        self._goals = Goals(self, self._answer) if GOAL in policy.inputs else None
+        self._places = Places(self, self._pilot, self._answer) if PLACE in policy.inputs and not self._goals else None
         self._commands = self.create_publisher(TwistStamped, "policy/cmd_vel", 10)
         self._status = self.create_publisher(PolicyStatus, "policy/status", 10)
         names = [name for name in (IMAGE, DEPTH) if name in policy.inputs]
@@ -72,7 +74,7 @@ class PolicyNode(SettingsNode[PolicySettings]):
             self._listen(Odometry, settings.odom, EVERY_READING, self._on_odometry)
         if IMU in inputs:
             self._listen(Imu, settings.imu, EVERY_READING, lambda m: readings.add_imu(m, self._stamp_of(m)))
-        if PLACE in inputs:
+        if PLACE in inputs and not self._places:
             self._listen(String, "goal_place", 10, lambda message: readings.set_place(message.data))
         if self._cameras:
             return
@@ -119,7 +121,7 @@ class PolicyNode(SettingsNode[PolicySettings]):
             return
         (header, pictures), started = self._frame, time.perf_counter()
         self._awaited = self._readings.awaited(stamp := to_nanoseconds(header.stamp), self._is_simulated)
-        self._awaited = self._awaited or (self._goals.awaited(stamp) if self._goals else "")
+        self._awaited = self._awaited or (trips.awaited(stamp) if (trips := self._goals or self._places) else "")
         if self._awaited:
             return
         self._frame, cameras = None, self._cameras.values()
@@ -141,6 +143,8 @@ class PolicyNode(SettingsNode[PolicySettings]):
 
     def _command(self, observation: Observation, stamp_ns: int) -> Command | None:
         """None while there is nowhere to fly."""
+        if self._places:
+            return self._places.command(observation, stamp_ns)
         if self._goals:
             motion, camera = self._readings.motion_at(stamp_ns), DEPTH in observation and self._cameras[DEPTH].camera
             aim = self._goals.aim(motion, stamp_ns, Depth(observation[DEPTH], camera) if camera else None)

@@ -17,7 +17,7 @@ from tf2_msgs.msg import TFMessage
 
 from liqnav_core.camera import OPTICAL_FROM_FLU
 from liqnav_core.geometry import COMMAND_FRAME, Vector3
-from liqnav_core.observation import IMAGE, NEAR_ZERO, PLACE, topics_of
+from liqnav_core.observation import GOAL, IMAGE, NEAR_ZERO, PLACE, topics_of
 from liqnav_core.ros.messages import to_stamp
 from liqnav_sim.ros.messages import (
     BODY_FRAME,
@@ -54,8 +54,9 @@ class Outputs:
         self._infos = {
             name: node.create_publisher(CameraInfo, topics_of(name)[1], 5) for name in {IMAGE, *rig.pictures}
         }
+        tells_place = PLACE in world.settings.needs.split() or world.task.place_names
         self._goal = node.create_publisher(PoseStamped, "goal_pose", 10)
-        self._place = node.create_publisher(String, "goal_place", 10) if PLACE in world.settings.needs.split() else None
+        self._place = node.create_publisher(String, "goal_place", 10) if tells_place else None
         self._hike = node.create_publisher(HikeStatus, "hike/status", LATEST_FOR_LATECOMERS)
         self._episode = node.create_publisher(EpisodeStatus, "episode/status", LATEST_FOR_LATECOMERS)
         self._transforms = node.create_publisher(TFMessage, "/tf", 100)
@@ -147,19 +148,20 @@ class Outputs:
     def _publish_aim(self, stamp_ns: int) -> None:
         """The goal and the place, when they change and when a node begins to listen."""
         world, goal = self._world, self._world.task.goals[0]
-        place = str(world.observation([PLACE])[PLACE]) if self._place else None
+        names, number = world.task.place_names, world.observation([PLACE])[PLACE] if self._place else 0
+        place = names[number] if names else str(number)
         listeners = [publisher.get_subscription_count() for publisher in (self._goal, self._place) if publisher]
         told, self._told = self._told, (world.episode, goal.tobytes(), place, listeners)
         if told == self._told and world.tick:
             return
-        if self.tells_goal and np.isfinite(goal).all():
+        if self.tells_goal and np.isfinite(goal).all() and GOAL not in world.task.withheld:
             self.told_goals.append(point := (float(goal[0]), float(goal[1]), float(goal[2]) or NEAR_ZERO))
             if not self._goal_stamp or self._goal_stamp[0] != point:
                 self._goal_stamp = point, max(stamp_ns, 1)  # a node knows a repeat by its stamp, unless that is zero
             message = PoseStamped(header=Header(stamp=to_stamp(self._goal_stamp[1]), frame_id=ODOMETRY_FRAME))
             message.pose.position = Point(**xyzw(point))
             self._goal.publish(message)
-        if self._place:
+        if self._place and (self.tells_goal or not names):
             self._place.publish(String(data=place))
 
 

@@ -15,6 +15,7 @@ from std_srvs.srv import Trigger
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import HOVER, Command, Vector3
 from liqnav_core.map_file import map_bytes
+from liqnav_core.observation import ARRIVED, LOST
 from liqnav_core.ros.messages import to_command, to_nanoseconds
 from liqnav_core.ros.node import SettingsNode
 from liqnav_core.settings import override
@@ -59,7 +60,9 @@ class SimulatorNode(SettingsNode[SimSettings]):
         self.add_on_set_parameters_callback(self._check_parameters)
         self.create_subscription(TwistStamped, "cmd_vel", self._on_command, 10)
         self.create_subscription(GuardStatus, "guard/status", self._on_guard_status, 10)
-        if type(self._world.task).send_to is not Task.send_to:
+        if self._world.task.place_names:
+            self.create_subscription(NavigationStatus, "navigation/status", self._on_trip_to_place, 100)
+        elif type(self._world.task).send_to is not Task.send_to:
             self.create_subscription(PoseStamped, "goal_pose", self._on_goal, 10)
             self.create_subscription(NavigationStatus, "navigation/status", self._on_navigation, 10)
         self.create_service(Trigger, "reset", self._on_reset)
@@ -110,11 +113,23 @@ class SimulatorNode(SettingsNode[SimSettings]):
     def _on_navigation(self, status: NavigationStatus) -> None:
         """It tells of goals that came through the action, or in another frame."""
         goal = status.goal.x, status.goal.y, status.goal.z
-        is_of_this_run = to_nanoseconds(status.header.stamp) >= self._pacer.stamp_ns - tick_nanoseconds(
-            self._world.tick
-        )
-        if is_of_this_run and self._is_a_users(goal) and status.state == "flying":
+        if self._is_of_this_run(status) and self._is_a_users(goal) and status.state == "flying":
             self._adopt(goal)
+
+    def _on_trip_to_place(self, status: NavigationStatus) -> None:
+        """The task follows the place that the policy was sent to, by anyone, and judges what the policy says."""
+        world = self._world
+        if self._is_of_this_run(status):
+            self._outputs.tells_goal = False  # told again, it would begin a trip that was cancelled
+            if (
+                place := {each.name: each for each in world.scene.places}.get(status.place)
+            ) and status.state == "flying":
+                self._adopt(place.point)
+            if status.state in (ARRIVED, LOST):
+                world.claim(status.state)
+
+    def _is_of_this_run(self, status: NavigationStatus) -> bool:
+        return to_nanoseconds(status.header.stamp) >= self._pacer.stamp_ns - tick_nanoseconds(self._world.tick)
 
     def _is_a_users(self, goal: Vector3) -> bool:
         """From the first that is, the task's own is sent no more."""

@@ -25,7 +25,7 @@ def draw_things(rng: Generator, space: FreeSpace, count: int, route: Floats, rad
     """Fewer, if the place is too narrow for them."""
     way, things = resampled(route, 0.2), []
     for _ in range(count):
-        splats, reach, height = _thing(int(rng.integers(KINDS)))
+        splats, reach, height = thing(int(rng.integers(KINDS)))
         spots = way[rng.integers(len(way), size=TRIES)] + SPREAD * rng.standard_normal((TRIES, 3))
         spots[:, 2] = space.floor
         aside = np.maximum(np.linalg.norm(spots[:, None, :2] - way[:, :2], axis=2) - reach, 0)
@@ -37,9 +37,9 @@ def draw_things(rng: Generator, space: FreeSpace, count: int, route: Floats, rad
 
 
 @functools.cache
-def _thing(kind: int) -> tuple[Splats, float, float]:
-    """With its radius and height."""
+def thing(kind: int) -> tuple[Splats, float, float]:
+    """With its radius and height. Flights meet only the first KINDS, so training takes others."""
     rng = np.random.default_rng(kind)
-    splats = figure(kind) if kind < FIGURES else FURNITURE[kind % len(FURNITURE)](rng)
+    splats = figure(kind) if kind % KINDS < FIGURES else FURNITURE[kind % len(FURNITURE)](rng)
     splats = props.placed(splats, 0, 0, rng.uniform(0, 2 * np.pi))
     return splats, float(np.linalg.norm(splats.means[:, :2], axis=1).max()), float(splats.means[:, 2].max())

@@ -27,6 +27,8 @@ class Distractor:
     solid: bool = False
 
     def pose_at(self, seconds: float) -> Pose:
+        if len(self.path) == 1:
+            return Pose.level(self.path[0])
         legs = np.roll(self.path, -1, axis=0) - self.path
         lengths = np.linalg.norm(legs, axis=1)
         ends = np.cumsum(lengths)

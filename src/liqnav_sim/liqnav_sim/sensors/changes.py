@@ -40,7 +40,7 @@ class ChangedCamera:
         self._rays: Floats | None = None
         if levels.light:
             rays = np.nan_to_num(calibration.rays())
-            self._rays = rays / np.maximum(rays[..., :1], 0.1)
+            self._rays = (rays / np.maximum(rays[..., :1], 0.1)).astype(np.float32).reshape(-1, 3)
         self._hidden, self._paint = _blot(rng, told.width, told.height, levels.occlusion), rng.uniform(0, 160, 3)
 
     def pose(self, nominal: Pose) -> Pose:
@@ -50,9 +50,12 @@ class ChangedCamera:
         """Light belongs to the place, so a patch of shade stays on its wall as the camera moves."""
         rgb = frame.rgb
         if self._rays is not None:
-            points = self._rays * np.fmin(frame.depth, FARTHEST)[..., None]
-            waves = np.sin(points @ (pose.rotation.T @ self._waves) + (pose.position @ self._waves + self._phases))
-            rgb = np.minimum(rgb * np.exp2(waves @ self._stops / GAMMA), 255).astype(np.uint8)
+            turned, phases = self._waves.T @ pose.rotation, pose.position @ self._waves + self._phases
+            waves = turned.astype(np.float32) @ self._rays.T * np.fmin(frame.depth, FARTHEST).ravel()
+            gains = np.exp2(
+                np.sin(waves + phases.astype(np.float32)[:, None]).T @ (self._stops / GAMMA).astype(np.float32)
+            )
+            rgb = np.asarray(cv2.multiply(rgb, gains.reshape(rgb.shape), dtype=cv2.CV_8U), np.uint8)
         return rgb if self._hidden is None else np.where(self._hidden[..., None], self._paint.astype(np.uint8), rgb)
 
 

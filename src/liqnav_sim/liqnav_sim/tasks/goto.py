@@ -35,8 +35,9 @@ class _Trip:
     goal: Vector3
     shortest: float
     deadline: float
-    track: list[Vector3]
+    track: list[Vector3]  # the samples whose clearance has yet to count in `least`
     position: Vector3
+    least: float = math.inf
     flown: float = 0.0
     seconds: float = 0.0
     arrived: bool = False
@@ -103,7 +104,9 @@ class Goto(Task):
 
     def metrics(self, index: int) -> Mapping[str, float]:
         trip = self._trips[index]
-        least = float(self.space.clearance([*trip.track, trip.position]).min()) - self.setup.radius
+        *sampled, here = self.space.clearance([*trip.track, trip.position]).tolist()
+        trip.least, trip.track = min(trip.least, *sampled), trip.track[-1:]
+        least = min(trip.least, here) - self.setup.radius
         return {
             "spl": trip.arrived * trip.shortest / max(trip.shortest, trip.flown) if trip.shortest else trip.arrived,
             "mean_speed": trip.flown / trip.seconds if trip.seconds else 0.0,

@@ -59,8 +59,9 @@ class Places(Goto):
     def send_to(self, index: int, goal: Vector3, states: States) -> None:
         """To the place that is nearest."""
         number = min(range(len(self._places)), key=lambda number: math.dist(self._places[number].point, goal))
-        super().send_to(index, self._places[number].point, states)
-        self._wanted[index] = number
+        if number != self._wanted[index]:
+            super().send_to(index, self._places[number].point, states)
+            self._wanted[index] = number
 
     def claim(self, index: int, claim: str, states: States) -> None:
         is_near = math.dist(states.rows[index].position, self._trips[index].goal) <= RADIUS

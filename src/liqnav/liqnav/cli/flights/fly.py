@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> Result:
     if sim.has_companion and (arguments.ros or (arguments.run is None and not arguments.expert)):
         arguments.ros = arguments.real_time = True  # through the nodes that run onboard
     _check(arguments)
-    takes_clicks = arguments.view and not sim.names_balls and not is_outside  # lockstep would outrun the view
+    takes_clicks = arguments.view and sim.task in ("free", "goto") and not is_outside  # lockstep would outrun the view
     lockstep = arguments.ros and not (arguments.real_time or arguments.adapt or takes_clicks)
     sim = sim.model_copy(update={"lockstep": lockstep})
     out = arguments.out or Path("out/adapt" if arguments.adapt else "out/flight")

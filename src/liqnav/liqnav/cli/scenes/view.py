@@ -5,9 +5,10 @@ from argparse import Namespace
 from contextlib import suppress
 
 from liqnav.cli.result import Result
+from liqnav.view.places import PlaceEditor, PlaceMarks
 from liqnav.view.server import LocalServer
 from liqnav.view.stage import Stage
-from liqnav_sim.scenes.scene import load_scene
+from liqnav_sim.scenes.scene import load_scene, scene_file_at
 
 FRAME_INTERVAL = 1 / 30  # s
 
@@ -20,6 +21,10 @@ def run(arguments: Namespace) -> Result:
         server.gui.add_button("Look from above").on_click(lambda _: stage.look_from_above())
         if stage.space:
             server.gui.add_button("Look from inside").on_click(lambda _: stage.look_from_inside())
+            if file := scene_file_at(arguments.scene):
+                PlaceEditor(server, stage, scene, file)
+            else:
+                PlaceMarks(server).show(scene.places)
         with suppress(KeyboardInterrupt):
             server.invite("Ctrl-C ends it")
             started = time.monotonic()

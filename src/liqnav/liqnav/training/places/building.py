@@ -89,12 +89,12 @@ class Building:
         here, ahead = (way[np.arange(count), np.minimum(along + more, 119)] for more in (0, 10))
         facing = np.arctan2(*(ahead - here)[:, 1::-1].T) + rng.normal(0, 0.45, count)
         anywhere = np.where(
-            kinds[:, None] < 0.12, *(each[rng.integers(len(each), size=count)] for each in (self.nodes, self.starts))
+            kinds[:, None] < 0.08, *(each[rng.integers(len(each), size=count)] for each in (self.nodes, self.starts))
         )
-        middles = np.select([kinds[:, None] < 0.5, kinds[:, None] < 0.57], [anywhere, self.places[places]], here)
-        points = middles + rng.normal(0, (0.2, 0.2, 0.13), (count, 3))
+        middles = np.select([kinds[:, None] < 0.42, kinds[:, None] < 0.47], [anywhere, self.places[places]], here)
+        points = middles + rng.normal(0, (0.18, 0.18, 0.13), (count, 3))
         points = np.where(self.clearance(points)[:, None] > self.radius + 0.05, points, middles)
-        return np.column_stack([points, np.where(kinds < 0.68, rng.uniform(-math.pi, math.pi, count), facing)])
+        return np.column_stack([points, np.where(kinds < 0.6, rng.uniform(-math.pi, math.pi, count), facing)])
 
     def chart(self) -> tuple[Any, ...]:
         """The fields of the network's Chart."""

@@ -13,6 +13,7 @@ from liqnav.training.places.recipe import PlacesRecipe
 from liqnav.training.places.views import Photographer, foreign_poses
 from liqnav_core.airframe import GRAVITY
 from liqnav_core.geometry import Floats, Pixels
+from liqnav_sim.render.cpu import SplatObject
 from liqnav_sim.scenes.scene import Scene
 from liqnav_sim.tasks.places import RADIUS
 from liqnav_sim.vehicle.lag_model import LagModel, Responses
@@ -62,6 +63,7 @@ class Practice:
         self.places, self.dt, self.credulity = np.zeros(count, np.int64), np.zeros(count), np.zeros(count, np.float32)
         self._doubt, self._checked, self._ends_at = np.zeros(count), np.zeros(count), np.zeros(count)
         self._has_claimed, self._lenses = np.zeros(count, bool), [camera.lens(rng) for camera in cameras]
+        self._things: list[list[SplatObject]] = [[] for _ in range(count)]
         self._rooms, self.outcomes = np.repeat(building.room, count), Counter[str]()
         for index in range(count):
             self._begin(index)
@@ -69,11 +71,19 @@ class Practice:
     def pictures(self) -> Pixels:
         poses, errors = self._fleet.pose, self._errors + np.pad(self._tilts * self._lean, ((0, 0), (0, 1)))
         groups = zip(self._cameras, self._lenses, (np.s_[self._strays :], np.s_[: self._strays]), strict=True)
-        drawn = [camera.pictures(poses[rows], errors[rows], lens) for camera, lens, rows in groups if len(poses[rows])]
+        drawn = [
+            camera.pictures(poses[rows], errors[rows], lens, self._things[rows])
+            for camera, lens, rows in groups
+            if len(poses[rows])
+        ]
         return np.concatenate(drawn[::-1])
 
     def new_looks(self) -> np.ndarray:
-        return (self.dt == 0) | (self._rng.random(len(self.dt)) < NEW_LOOK_RATE * self.dt)
+        """Which vehicles' light and surroundings change with this frame."""
+        is_new = (self.dt == 0) | (self._rng.random(len(self.dt)) < NEW_LOOK_RATE * self.dt)
+        for index in np.flatnonzero(is_new).tolist():
+            self._things[index] = self._cameras[index < self._strays].things(self._rng, self._fleet.pose[index])
+        return is_new
 
     def lesson(self, seen: Floats) -> Lesson:
         """While the sightings are of no use it stops and looks around, since the learner could do no better."""

@@ -23,7 +23,7 @@ class PlacesRecipe(Settings):
     vehicles: int = setting(64, "flown side by side", flag=False, ge=1, le=2048)
     frames: int = setting(128, "of each vehicle, in a round", flag=False, ge=32, le=1024)
     flying_steps: int = setting(60, "of the head, in each round", flag=False, ge=1)
-    speed: float = setting(0.9, "m/s in the open", flag=False, ge=0.2, le=3)
+    speed: float = setting(0.8, "m/s in the open", flag=False, ge=0.2, le=3)
     lag: float = setting(1.2, "s; the slowest vehicle's time constant", flag=False, ge=0.3, le=3)
     latency: float = setting(0.2, "s before a command takes effect, at most", flag=False, ge=0, le=1)
     wind: float = setting(2.0, "m/s, at most", flag=False, ge=0, le=10)

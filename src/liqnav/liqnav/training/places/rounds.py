@@ -17,7 +17,7 @@ from liqnav_policy.learn.places_learner import PlacesLearner, Steps
 WINDOW, WINDOWS = 24, 48  # frames through which gradients run, and how many such make an update
 WOBBLE = (0.15, 0.15, 0.1, 0.3)  # noise on some vehicles' commands, so that flights hold recoveries
 HARSHER = 1.15  # than the encoder's lessons, so that the head sees it fail
-RISK_SHARE = 0.5
+RISK_SHARE = 0.7
 
 
 class Flights(NamedTuple):
@@ -41,7 +41,8 @@ def fly_round(
     wobble, noise = np.maximum(rng.uniform(-1, 1, (count, 1)), 0) * WOBBLE, np.zeros((count, 4))
     (memory, before), commands = learner.blank_state(count), np.zeros((count, 4))
     for _ in range(recipe.frames):
-        seen = learner.see(practice.pictures(), HARSHER * recipe.change, practice.new_looks(), practice.credulity)
+        renewed = practice.new_looks()
+        seen = learner.see(practice.pictures(), HARSHER * recipe.change, renewed, practice.credulity)
         dt, (wanted, truth) = practice.dt[:, None].astype(np.float32), practice.lesson(seen)
         step = Steps(learner.cues(seen, practice.places, before, commands, dt), dt, memory)
         frames.append((*step, wanted, *truth[1:]))

@@ -35,8 +35,8 @@ from liqnav_sim.settings import MAX_THREADS
 from liqnav_sim.vehicle.airframe import load_airframe
 
 PLANNED = ("views", "seeing_steps", "rounds")
-SHARES = (0.13, 0.58, 0.22)  # of --minutes, for those; the rest is spare, and for the survey
-OVERHEAD = 15.0  # s for making the other buildings, and the survey
+SHARES = (0.12, 0.66, 0.19)  # of --minutes, for those; the rest is spare, and for the survey
+OVERHEAD = 10.0  # s for making the other buildings, and the survey
 MOST_VIEWS, MOST_ROUNDS = 250_000, 150
 TRIAL_VIEWS, TRIAL_STEPS, TRIAL_FRAMES, TRIAL_FLYING_STEPS = 512, 8, 32, 8
 REMEMBERED_ROUNDS, TEACHERS_ROUNDS = 16, 0.15  # the latter is a share

@@ -14,8 +14,8 @@ from liqnav_core.geometry import Floats, Pixels
 from liqnav_sim.scenes.free_space import CRUISE_HEIGHT
 
 CELL, MOST_CELLS, HEADINGS = 0.5, 900, 8
-PLACED, FACED, SURE = 0.5, math.cos(math.radians(15)), 0.5  # m, an angle, and a probability
-POOR = 0.7  # of the headings, under which a spot is worth filming again
+PLACED, FACED, SURE = 0.75, math.cos(math.radians(15)), 0.5  # m, an angle, and a probability
+POOR = 0.6  # of the headings, under which a spot is worth filming again
 
 
 class Spot(NamedTuple):
