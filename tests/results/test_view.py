@@ -24,6 +24,7 @@ from liqnav.view import flight_view, server
 from liqnav.view.clicks import clicked_spot, goal_near
 from liqnav.view.flight_view import FlightView
 from liqnav.view.gaussians import most_visible
+from liqnav.view.places import ADD, MOVE, PlaceEditor
 from liqnav.view.server import LocalServer
 from liqnav.view.stage import Stage
 from liqnav.view.viewing import Viewing
@@ -33,7 +34,7 @@ from liqnav_policy.policy_file import Policy
 from liqnav_policy.settings import policy_settings
 from liqnav_sim.scenes.clearance_grid import distance_grid
 from liqnav_sim.scenes.objects import Distractor, Objects
-from liqnav_sim.scenes.scene import Scene
+from liqnav_sim.scenes.scene import Scene, load_scene
 from liqnav_sim.scenes.scene_file import Sky
 from liqnav_sim.settings import sim_settings
 from liqnav_sim.splats.cloud import Splats
@@ -339,3 +340,31 @@ def test_make_passes_the_view_on_and_other_flights_do_not_import_viser():
     subprocess.run(
         [sys.executable, "-c", "import sys, liqnav.cli.flights.fly; assert 'viser' not in sys.modules"], check=True
     )
+
+
+def test_clicks_add_and_move_places_and_each_change_is_saved(tmp_path, room_file):
+    (file := tmp_path / "scene.yaml").write_text(f"version: 1\nsplats: {room_file}  # mine\nplaces: []\n")
+    scene, down = load_scene(file), np.array([0, 0, -1.0])
+
+    def stored():
+        return {place.name: place.point for place in load_scene(file).places}
+
+    with LocalServer(0) as local:
+        editor = PlaceEditor(local, Stage(local, scene, marked=True), scene, file)
+        editor.click(np.array([1, 1, 2.0]), down)
+        assert stored() == {}
+        editor.mode.value, editor.name.value = ADD, "<b>café</b>"
+        editor.click(np.array([1, 1, 2.0]), down)
+        editor.mode.value = ADD
+        editor.click(np.array([-2, 0, 2.0]), down)
+        assert stored() == {"<b>café</b>": (1, 1, 1.2), "place-1": (-2, 0, 1.2)}
+        editor.mode.value = MOVE
+        editor.click(np.array([50, 0, 2.0]), down)
+        editor.click(np.array([-2, 2, 2.0]), down)
+        for name in ("<b>café</b>", " ", "hall"):
+            editor.name.value = name
+            editor.rename()
+        assert stored() == {"<b>café</b>": (1, 1, 1.2), "hall": (-2, 2, 1.2)}
+        editor.remove()
+    assert list(stored()) == ["<b>café</b>"]
+    assert "# mine" in file.read_text("utf-8")

@@ -92,3 +92,46 @@ def test_free_flight_takes_goal_after_goal(workspace, tmp_path, scene):
         seen = run_probe(workspace, "navigation_probe.py", "simulated")
     assert seen["first"][:2] == seen["second"][:2] == [SUCCEEDED, "arrived"]
     assert seen["third"] == pytest.approx([2, 0, 1.5], abs=0.55)
+
+
+COUNTING = """
+class Counting:
+    inputs, places = {inputs}, ["far away", "café", "maze"]
+
+    def initial_state(self):
+        return 0
+
+    def step(self, observation, frames):
+        place = observation["place"]
+        return [0.3, 0, 0, 0], frames + 1, float(place == 1 and frames >= 40), float(place == 2)
+
+POLICY = Counting()
+"""
+
+
+def test_places_onboard_arrive_are_lost_or_are_refused_and_then_hover(workspace, tmp_path):
+    (policy := tmp_path / "count.py").write_text(COUNTING.format(inputs=["place"]), "utf-8")
+    with Runner(workspace) as runner:
+        runner.start_node(POLICY._replace(use_sim_time=False), {"policy": str(policy), "blind_rate": 30})
+        seen = run_probe(workspace, "places_probe.py")
+    assert not seen["before"]
+    assert seen["café"] == [SUCCEEDED, "arrived", "holding at the goal", True]
+    assert seen["maze"] == [ABORTED, "lost", "it is lost, and hovers", True]
+    assert seen["engaged again"] == [ABORTED, "interrupted", "the goal was dropped: the guard is halted", True]
+    for name, words in ("attic", "only 'far away', 'café', 'maze'"), ("point", "not to points"):
+        assert seen[name][:2] == [ABORTED, "refused"]
+        assert words in seen[name][2]
+    assert any("looking around" in reason for reason in seen["feedback"])
+
+
+@pytest.mark.parametrize(("x", "outcome"), [(-1.5, "passed"), (2, "wrong_place")])
+def test_the_simulator_judges_what_the_node_says_and_the_bag_replays(workspace, capsys, tmp_path, scene, x, outcome):
+    (policy := tmp_path / "count.py").write_text(COUNTING.format(inputs=["image", "place"]), "utf-8")
+    places = f"[{{name: maze, x: 0, y: 2, z: 1}}, {{name: café, x: {x}, y: 0, z: 1.5}}]"
+    (tmp_path / "scene.yaml").write_text(f"version: 1\nsplats: {scene}\nplaces: {places}", "utf-8")
+    options = "--task", "places", "--to", "café", "--start", -2.8, 0, 1.5, "--yaw-deg", 0, "--camera", "32x18@90"
+    options += "--scene", tmp_path, "--policy", policy, "--video-size", 64, 32, "-o", tmp_path / "flight"
+    assert command(capsys, "fly", "--ros", *options, "--record", tmp_path / "bag")["outcome"] == outcome
+    assert command(capsys, "bag", "replay", tmp_path / "bag", "--policy", policy, "-o", tmp_path / "again")[
+        "reproduced"
+    ]
