@@ -29,6 +29,7 @@ from liqnav_sim.scenes.scene import Scene, load_scene
 from liqnav_sim.scenes.scene_file import Place, SceneFile
 from liqnav_sim.settings import sim_settings
 from liqnav_sim.tasks.courses import END_MARGIN, HEIGHTS
+from liqnav_sim.tasks.episodes import Episode
 from liqnav_sim.tasks.task import Start
 from liqnav_sim.world import World
 from room_pictures import PHONE
@@ -128,7 +129,7 @@ def transfer(lab: Lab) -> None:
 
 def write_photos(folder: Path, flat: Scene) -> None:
     """From all over the room, facing every way, and a little up or down."""
-    rng, renderer, frames = np.random.default_rng(0), CpuRenderer(flat.packed), []
+    rng, renderer, frames = np.random.default_rng(0), CpuRenderer(flat.packed), list[dict[str, Any]]()
     folder.mkdir(exist_ok=True)
     while len(frames) < PHOTOS:
         position = np.append(rng.uniform(*ROOM), flat.free_space.floor + rng.uniform(1.1, 1.7))
@@ -151,7 +152,7 @@ def in_capture(points: Floats, captured: Path) -> Floats:
 def flown_in_room(lab: Lab, policy: Path) -> str:
     """Run K of the task, from a start in the room that is over 3 m from its place."""
     world = World(sim_settings(task="places", scene=str(lab.out / "room"), threads=1, lod=lab.options.lod))
-    rng, space, flown, episodes = np.random.default_rng(0), world.scene.free_space, Policy(policy), []
+    rng, space, flown, episodes = np.random.default_rng(0), world.scene.free_space, Policy(policy), list[Episode]()
     while len(episodes) < lab.options.runs:
         start, place = (
             np.append(rng.uniform(*ROOM), space.floor + rng.uniform(*HEIGHTS)),

@@ -104,10 +104,11 @@ class PlaceEditor:
                 self._note.content = table({"Refused": str(error)})
             else:
                 self._show(places, name)
-                self.name.value, self.mode.value = "", NOTHING  # or turning the view could move a place
+                # Or turning the view could move a place. mypy does not see viser's setters.
+                self.name.value, self.mode.value = "", NOTHING  # type: ignore[misc]
                 self._note.content = table({"Saved": str(self._file)})
 
     def _show(self, places: Sequence[Place], chosen: str) -> None:
         self._marks.show(places)
         self.chosen.options = names = [place.name for place in places] or [NONE]
-        self.chosen.value = chosen if chosen in names else names[0]
+        self.chosen.value = chosen if chosen in names else names[0]  # type: ignore[misc]

@@ -60,7 +60,7 @@ class PlacesLearner:
     def __init__(self, chart: Sequence[Any], head: str, speed: float, seed: int, threads: int = 1) -> None:
         torch.set_num_threads(threads)
         torch.manual_seed(seed)
-        self._chart = Chart(*(torch.as_tensor(part) if isinstance(part, np.ndarray) else part for part in chart))
+        self._chart = Chart._make(torch.as_tensor(part) if isinstance(part, np.ndarray) else part for part in chart)
         self.network = network = PlacesPolicy(self._chart, head, speed)
         network.encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._seeing = _Descent(network.encoder, SEEING_RATES, network.encoder.readout)

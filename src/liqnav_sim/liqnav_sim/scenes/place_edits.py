@@ -42,7 +42,8 @@ def _keys(text: str) -> set[str]:
 
 def _span_of_places(text: str) -> tuple[int, int]:
     """From its key to its last value, and so without the comments that follow; or else the end of the text."""
-    for key, value in yaml.compose(text, yaml.BaseLoader).value:
+    root = yaml.compose(text, yaml.BaseLoader)
+    for key, value in root.value if root else ():
         if key.value == "places":
             while isinstance(value, yaml.CollectionNode) and not value.flow_style:
                 value = value.value[-1] if isinstance(value, yaml.SequenceNode) else value.value[-1][1]

@@ -113,7 +113,9 @@ class Building:
         points, numbers = origin + spacing * np.argwhere(is_kept), np.cumsum(is_kept).reshape(is_kept.shape) - 1
         nearest = ndimage.distance_transform_edt(~is_kept, return_distances=False, return_indices=True)
         ways = np.stack([self._table(points, place) for place in range(len(self.places))], 1)
-        cells, origin, points, places = (np.float32(each) for each in (cell * cells, origin, points, self.places))
+        cells, origin, points, places = (
+            each.astype(np.float32) for each in (cell * cells, origin, points, self.places)
+        )
         return cells, cell, origin, spacing, numbers[tuple(nearest)].astype(np.int32), points, ways, places
 
     def _table(self, points: Floats, place: int) -> np.ndarray:

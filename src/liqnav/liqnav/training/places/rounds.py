@@ -38,8 +38,8 @@ def fly_round(
 ) -> Flights:
     count, frames = recipe.vehicles, []
     teacher_flies = rng.random((count, 1)) < teacher_share
-    wobble, noise = np.maximum(rng.uniform(-1, 1, (count, 1)), 0) * WOBBLE, np.zeros((count, 4))
-    (memory, before), commands = learner.blank_state(count), np.zeros((count, 4))
+    wobble, (memory, before) = np.maximum(rng.uniform(-1, 1, (count, 1)), 0) * WOBBLE, learner.blank_state(count)
+    noise, commands = np.zeros((2, count, 4))
     for _ in range(recipe.frames):
         renewed = practice.new_looks()
         seen = learner.see(practice.pictures(), HARSHER * recipe.change, renewed, practice.credulity)

@@ -37,7 +37,7 @@ class Survey(NamedTuple):
         is_poor[where] = self.is_sure.mean(1) < POOR
         labels, count = ndimage.label(is_poor, np.ones((3, 3)))
         parts = [self.points[labels[where] == label, :2] for label in range(1, count + 1)]
-        spots = [Spot(*part.mean(0).round(1).tolist(), round(len(part) * self.cell**2, 2)) for part in parts]
+        spots = [Spot._make([*part.mean(0).round(1).tolist(), round(len(part) * self.cell**2, 2)]) for part in parts]
         return sorted(spots, key=lambda spot: -spot.area)
 
 
