@@ -11,7 +11,6 @@ from liqnav_adapt.adapter import Adapter
 from liqnav_adapt.controller import RateController
 from liqnav_adapt.flight import fly
 from liqnav_adapt.gate import Gate
-from liqnav_adapt.identify import identify
 from liqnav_adapt.learn import Hyperparameters
 from liqnav_adapt.learn.ddpgx import DDPGX
 from liqnav_adapt.loop import hover_throttle, mix, observation_scale, steady_observation
@@ -23,6 +22,7 @@ from liqnav_adapt.rate_training import load_rate_recipe, training_notes
 from liqnav_adapt.refine import flight_merit, merit_gradient
 from liqnav_adapt.settings import adapt_settings
 from liqnav_adapt.sticks import GENTLE, TRAINING, draw_sticks
+from liqnav_adapt.sysid.gap_fit import identify
 from liqnav_adapt.telemetry import SETTLE_TICKS, Telemetry
 from liqnav_adapt.trim import find_trim
 from liqnav_core.gap import Gap

@@ -23,13 +23,13 @@ from liqnav_adapt.adapter import Adapter
 from liqnav_adapt.controller import RateController
 from liqnav_adapt.gate import Verdict
 from liqnav_adapt.graph import Graph, version_text
-from liqnav_adapt.identify import Fit
 from liqnav_adapt.link.client import Link
 from liqnav_adapt.link.ports import SerialPort
 from liqnav_adapt.live.journal import Entry, Journal, read_log, version_of
 from liqnav_adapt.live.session import Report, Session
 from liqnav_adapt.settings import adapt_settings, adapter_settings
 from liqnav_adapt.sticks import GENTLE
+from liqnav_adapt.sysid.gap_fit import Fit
 from liqnav_adapt.telemetry import Telemetry
 from liqnav_core.errors import InputError
 from liqnav_core.gap import Gap

@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 from liqnav_adapt.controller import RateController
 from liqnav_adapt.flight import Controller, fly
 from liqnav_adapt.gate import Gate, Verdict
-from liqnav_adapt.identify import Fit, identify
 from liqnav_adapt.learn import Agent, DivergenceError
 from liqnav_adapt.learn.domain import Domain
 from liqnav_adapt.learn.experience import Trajectory, transitions
@@ -21,6 +20,7 @@ from liqnav_adapt.plant import NO_GAP, RatePlant
 from liqnav_adapt.refine import merit_gradient
 from liqnav_adapt.settings import AdaptSettings
 from liqnav_adapt.sticks import AGGRESSIVE, GENTLE, TRAINING, draw_sticks
+from liqnav_adapt.sysid.gap_fit import Fit, identify
 from liqnav_adapt.telemetry import SETTLE_TICKS, Telemetry, simulated_trajectory
 from liqnav_adapt.trim import find_trim, without_trim
 from liqnav_core.errors import InputError

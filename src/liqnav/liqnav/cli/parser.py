@@ -23,6 +23,7 @@ COMMANDS = {
     "train": ("learning.train", "train a policy from nothing, or by the paper's recipe"),
     "tune": ("learning.tune", "search for the hyperparameters of one of the paper's models"),
     "compare": ("learning.compare", "run a comparison of the liquid-network paper"),
+    "identify": ("control.identify", "find how a vehicle answers its motors from a flight log, and write its airframe"),
     "train-rate": ("control.train_rate", "train a rate controller for an airframe, and compare it with a PID"),
     "adapt": ("control.adapt", "adapt a rate controller across a reality gap, and report before and after"),
     "experiment": ("control.experiment", "run an anchored-learning experiment; write a table and a plot"),

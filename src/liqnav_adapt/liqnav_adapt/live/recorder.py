@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from liqnav_adapt.identify import MIN_TICKS
 from liqnav_adapt.link.messages import Block
+from liqnav_adapt.sysid.gap_fit import MIN_TICKS
 from liqnav_adapt.telemetry import SETTLE_TICKS, Telemetry
 
 KEPT_BLOCKS = 8000  # about six minutes

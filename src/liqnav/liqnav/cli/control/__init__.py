@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from liqnav.cli.options import JSON_HELP, baud, count, path, probability, seed, share, whole_number
+from liqnav.cli.options import JSON_HELP, baud, count, number, path, probability, seed, share, whole_number
 
 AIRFRAME_HELP = "racer (the default), crazyflie, heavy or an airframe file"
 KEY_HELP = "default: ~/.config/liqnav/key"
@@ -65,9 +65,19 @@ def _rate_options(parser: argparse.ArgumentParser, config: str) -> None:
     add("--seed", type=seed, default=0, help="default 0")
     add("--config", type=path, metavar="FILE", help=f"YAML that changes any key of config/{config}.yaml")
     add("--steps", type=int, metavar="N", help=f"instead of the number in config/{config}.yaml")
-    add("--sticks", type=path, metavar="CSV", help="also follow a pilot's recorded sticks; may be .csv.gz")
+    add("--sticks", type=path, metavar="LOG", help="also follow a pilot's sticks, from a flight log or a CSV file")
     add("--flights", type=whole_number(1, 64), default=32, metavar="N", help="behind each measure (default 32)")
     add("--pid-generations", type=whole_number(1, 1000), default=60, metavar="N", help="of PID tuning (default 60)")
+
+
+def identify_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("log", type=path, metavar="LOG", help="a blackbox file or its CSV, a ULog, DataFlash, or a live run's folder")
+    add("-o", "--out", type=path, metavar="FILE", help="write an airframe file, and the plot beside it")
+    add("--mass", type=number(0.01, 100), metavar="KG", help="as it flew, with its battery (default: a guess)")
+    add("--size", type=number(0.04, 3), metavar="M", help="between opposite motors (default: a guess)")
+    add("--flight", type=count, metavar="N", help="of several in the file, counted from 1 (default: all)")
+    add("--between", type=number(0, 1e6), nargs=2, metavar=("FROM", "TO"), help="only these seconds of it")
 
 
 def train_rate_options(parser: argparse.ArgumentParser) -> None:

@@ -23,7 +23,7 @@ STRAY_SHARE, NEAR_SHARE = 0.12, 0.25  # of the vehicles are in another building;
 DRIFT_PER_WIND = 0.03  # of a command, from gusts
 WRONG_PLACE, WRONG_HEADING, UNSURE = 0.8, math.cos(math.radians(30)), 0.2  # a sighting that is of no use
 DOUBT_TIME, TRUST_TIME = 0.8, 0.3  # s of such sightings until it stops, and of good ones until it flies on
-LOOKING_RATE = 0.9  # rad/s
+LOOKING_RATE, TURNING = 0.9, 0.2  # rad/s
 THERE, CHECKING_TIME, CHECKING_RATE = 0.55, 0.7, 0.7  # within this, it turns a little to make sure before it says so
 NEW_LOOK_RATE = 0.5  # a second
 
@@ -104,7 +104,9 @@ class Practice:
         is_there, has_checked = distance < THERE, self._checked >= CHECKING_TIME
         commands[:, 3] = np.where(is_there, CHECKING_RATE, commands[:, 3])
         weight = np.clip(1.6 * self._doubt - 0.3, 0, 1)[:, None]
-        commands += weight * (np.column_stack([-0.3 * now.velocity, np.full(len(dt), LOOKING_RATE)]) - commands)
+        # It looks on the way that it was turning, or it would swing to and fro before a blank wall.
+        looking = np.where(self._fleet.velocity[:, 3] < -TURNING, -LOOKING_RATE, LOOKING_RATE)
+        commands += weight * (np.column_stack([-0.3 * now.velocity, looking]) - commands)
         arrived = np.where(has_checked, np.where(distance < 0.75 * RADIUS, 1, np.nan), 0)
         pose[: self._strays, :3] = goals[: self._strays]  # where nothing is near, so that they add no risk
         return Lesson(np.column_stack([commands, arrived, self._doubt > 0.7]), now)

@@ -9,12 +9,12 @@ from liqnav.training.rates.comparison import FLIGHTS, TEST_SEED
 from liqnav_adapt.adapter import Adapter
 from liqnav_adapt.controller import RateController
 from liqnav_adapt.flight import fly
-from liqnav_adapt.identify import Fit
 from liqnav_adapt.loop import hover_throttle
 from liqnav_adapt.measures import Score, measure
 from liqnav_adapt.plant import RatePlant
 from liqnav_adapt.settings import AdaptSettings
 from liqnav_adapt.sticks import GENTLE, draw_sticks
+from liqnav_adapt.sysid.gap_fit import Fit
 from liqnav_adapt.telemetry import SETTLE_TICKS, Telemetry
 from liqnav_core.gap import Gap
 from liqnav_sim.vehicle.bullet_plant import BulletPlant

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from liqnav_adapt.flight import Controller, fly
+from liqnav_adapt.logs.flight_log import is_flight_log, read_log
 from liqnav_adapt.measures import LEAD_IN
 from liqnav_adapt.plant import Plant
 from liqnav_core.errors import InputError
@@ -20,6 +21,7 @@ COLUMNS = ("tick_us", "setpoint_roll", "setpoint_pitch", "setpoint_yaw")
 TICK_US = (50, 100_000)
 MAX_SETPOINT = 2000  # °/s
 MAX_TICKS, MAX_BURSTS = 600 * RATE_LOOP_HZ, 1000
+TOO_LONG = f"a log may hold {MAX_TICKS // RATE_LOOP_HZ} s and {MAX_BURSTS} bursts at most"
 PIECE = 512  # ticks that count in one flight
 RAMP = 128  # ticks from rest to a burst's first setpoint
 FLIGHTS_AT_ONCE = 48
@@ -41,15 +43,32 @@ class RecordedSticks(NamedTuple):
 
 
 def read_sticks(path: Path) -> RecordedSticks:
+    """From any log that `identify` reads, or from a table of sticks alone."""
+    bursts = _logged(path) if is_flight_log(path) else _tabled(path)
+    pieces = [piece for burst in bursts for piece in _pieces(burst)]
+    return RecordedSticks(*(np.stack(column, axis=1) for column in zip(*pieces, strict=True)))
+
+
+def _logged(path: Path) -> list[Floats]:
+    log = read_log(path)
+    if log.seconds * RATE_LOOP_HZ > MAX_TICKS or len(log.stretches) > MAX_BURSTS:
+        raise InputError(f"{path}: {TOO_LONG}")
+    if np.isnan(log.stretches[0].setpoints).any():
+        raise InputError(f"{path}: it has no setpoints")
+    length = log.interval * RATE_LOOP_HZ
+    bursts = [each.setpoints.clip(-MAX_SETPOINT, MAX_SETPOINT) for each in log.stretches]
+    return [_resampled(np.full(len(burst), length), burst) for burst in bursts if np.isfinite(burst).all()]
+
+
+def _tabled(path: Path) -> list[Floats]:
     """Rows with the same `burst` are consecutive ticks. Without that column, all are."""
     rows = read_table(path, COLUMNS, _row, optional=["burst"])
     if not rows:
         raise InputError(f"{path}: no ticks below the header")
     groups = [np.array(list(group))[:, 1:] for _, group in itertools.groupby(rows, lambda row: row[0])]
     if len(groups) > MAX_BURSTS or sum(row[1] for row in rows) > MAX_TICKS:
-        raise InputError(f"{path}: a log may hold {MAX_TICKS // RATE_LOOP_HZ} s and {MAX_BURSTS} bursts at most")
-    pieces = [piece for group in groups for piece in _pieces(_resampled(group[:, 0], group[:, 1:]))]
-    return RecordedSticks(*(np.stack(column, axis=1) for column in zip(*pieces, strict=True)))
+        raise InputError(f"{path}: {TOO_LONG}")
+    return [_resampled(group[:, 0], group[:, 1:]) for group in groups]
 
 
 def _row(tick_us: float, roll: float, pitch: float, yaw: float, burst: float = 0) -> tuple[float, ...]:

@@ -1,0 +1,1 @@
+"""Flight logs of several autopilots, read into one form."""

@@ -1,0 +1,1 @@
+"""What a vehicle's flight tells of it."""
