@@ -46,8 +46,8 @@ def fly_round(
         dt, (wanted, truth) = practice.dt[:, None].astype(np.float32), practice.lesson(seen)
         step = Steps(learner.cues(seen, practice.places, before, commands, dt), dt, memory)
         frames.append((*step, wanted, *truth[1:]))
-        (commands, arrived, memory), before = learner.decide(step), seen
-        commands = np.where(teacher_flies, wanted[:, :4].clip(-1.5, 1.5), commands)
+        (own, arrived, memory), before = learner.decide(step), seen
+        commands = np.where(teacher_flies, wanted[:, :4].clip(-1.5, 1.5), own)
         noise[:] = 0.85 * noise + 0.5 * wobble * rng.standard_normal(noise.shape)
         practice.fly(commands + noise, np.where(teacher_flies[:, 0], wanted[:, 4] == 1, arrived > 0.5))
     return Flights(*(np.stack(column).astype(np.float32) for column in zip(*frames, strict=True)))
