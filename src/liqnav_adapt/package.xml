@@ -18,11 +18,12 @@
   <exec_depend>python3-flatbuffers</exec_depend>
   <exec_depend>python3-gymnasium-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pymavlink-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-serial</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>std_srvs</exec_depend>
-  <!-- rosdep has no keys for pymavlink, pyulog, tflite and threadpoolctl. -->
+  <!-- rosdep has no keys for pyulog, tflite and threadpoolctl. -->
 
   <export>
     <build_type>ament_python</build_type>

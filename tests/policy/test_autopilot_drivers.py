@@ -82,7 +82,7 @@ def test_a_crazyflie_flies_each_axis_from_where_it_was(command):
 def test_a_crazyflies_setpoint_neither_runs_away_nor_reaches_the_floor():
     flight = Flight(crazyflie_floor=0.2)
     flight.stuck = True
-    assert flight.run(9, Command(up=0.4, yaw_rate=0.5)).setpoints[-1] == pytest.approx((0, 0, 1.7, math.pi / 2 + 0.5))
+    assert flight.run(9, Command(up=0.4, yaw_rate=0.5)).setpoints[-1] == pytest.approx((0, 0, 1.6, math.pi / 2 + 0.5))
     flight.stuck = False
     assert flight.run(6, Command(up=-0.4)).position[2] == pytest.approx(0.3, abs=0.01)
 

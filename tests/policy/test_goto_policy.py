@@ -29,7 +29,7 @@ def test_it_holds_still_when_blind_and_flies_on_after(policy, reading):
     state, commands = policy.initial_state(), []
     for value in [6.0] * 10 + [reading] * 10 + [6.0] * 10:
         depth = np.full((56, 96), value, np.float32)
-        command, state, _ = policy.step({"depth": depth, "goal": [5, 0, 0], "velocity": [0, 0, 0], "dt": 0.1}, state)
+        command, state, *_ = policy.step({"depth": depth, "goal": [5, 0, 0], "velocity": [0, 0, 0], "dt": 0.1}, state)
         commands.append(command)
     assert min(commands[9][0], commands[29][0]) > 0.5
     assert not np.any(commands[10:20])
@@ -41,7 +41,7 @@ def test_any_input_gives_a_finite_command_within_its_limits(policy):
         depth = rng.choice(np.float32([np.nan, np.inf, -np.inf, -1, 0, 1e-9, 0.5, 3, 1e30]), (56, 96))
         goal, velocity = rng.standard_normal((2, 3)) * rng.choice([0, 1, 30, 1e6], (2, 1))
         given = {"depth": depth, "goal": goal, "velocity": velocity, "dt": rng.choice([0, 1e-6, 0.1, 100])}
-        (forward, left, up, turn), state, _ = policy.step(given, state)
+        (forward, left, up, turn), state, *_ = policy.step(given, state)
         assert math.hypot(forward, left) <= limits.max_horizontal_speed + 1e-5
         assert abs(up) <= limits.max_vertical_speed
         assert abs(turn) <= limits.max_yaw_rate
@@ -50,7 +50,7 @@ def test_any_input_gives_a_finite_command_within_its_limits(policy):
 def test_it_does_not_fly_into_what_is_too_near_to_measure(policy):
     state, depth = policy.initial_state(), np.full((56, 96), -np.inf, np.float32)
     for _ in range(20):
-        command, state, _ = policy.step({"depth": depth, "goal": [5, 0, 0], "velocity": [0, 0, 0], "dt": 0.1}, state)
+        command, state, *_ = policy.step({"depth": depth, "goal": [5, 0, 0], "velocity": [0, 0, 0], "dt": 0.1}, state)
         assert command[0] < 0.05
 
 
@@ -70,7 +70,7 @@ def test_it_flies_among_posts_in_a_world_that_shares_no_code_with_ours(policy, l
             hits = np.where((chord > 0) & (middle > 0), middle - np.sqrt(np.abs(chord)) / length, np.inf).min(1)
             depth = np.minimum(hits, np.where(up < 0, position[2] / -up, np.inf)).astype(np.float32)
             given = {"depth": depth, "goal": axes @ (goal - position), "velocity": axes @ velocity}
-            command, state, _ = policy.step(given | {"dt": period * (step > 0)}, state)
+            command, state, *_ = policy.step(given | {"dt": period * (step > 0)}, state)
             velocity += (1 - math.exp(-period / lag)) * (command[:3] @ axes - velocity)
             position, yaw = position + period * velocity, yaw + period * command[3]
             assert np.linalg.norm(posts - position[:2], axis=1).min() > 0.2 + 0.15

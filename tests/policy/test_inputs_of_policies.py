@@ -67,7 +67,7 @@ def test_a_file_is_fed_all_that_it_declares_and_computes_what_torch_does(tmp_pat
     assert (list(policy.inputs), policy.declared.places, policy.declared.camera) == (order, ("hall", "kitchen"), CAMERA)
     state, theirs = policy.initial_state(), torch.zeros(1, 5)
     for observation in (example(rng) for _ in range(3)):
-        found, state, arrived = policy.step(observation, state)
+        found, state, arrived, _ = policy.step(observation, state)
         wanted, theirs, sure = module(**{n: torch.tensor(v)[None] for n, v in observation.items()}, state=theirs)
         assert [*found, arrived] == pytest.approx([*wanted[0].tolist(), sure.item()], abs=1e-5)
     world = liqnav.World(liqnav.sim_settings(task="free", seconds=1), small_room)
@@ -265,5 +265,5 @@ def test_the_imu_is_averaged_between_frames_and_one_in_other_axes_is_refused():
     assert readings.at(50 * MS)["place"] == 1
     with pytest.raises(liqnav.InputError, match="name that frame in imu_frame"):
         readings.add_imu(sample(0, "camera_imu_optical_frame"), 60 * MS)
-    with pytest.raises(liqnav.InputError, match="knows no place 'attic', only hall, kitchen"):
+    with pytest.raises(liqnav.InputError, match="has no place 'attic', only 'hall', 'kitchen'"):
         readings.set_place("attic")

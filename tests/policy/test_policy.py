@@ -41,7 +41,7 @@ def test_the_shipped_policy_records_its_camera_and_was_trained_on_generated_scen
         34,
     )
     assert json.loads(policy.metadata["camera"])["fx"] == 194
-    assert recipe == load_recipe().model_dump(mode="json")
+    assert load_recipe(**recipe) == load_recipe()
     assert {name.split(":")[0] for name in recipe["scenes"]} == {"hall", "outdoor"}
 
 

@@ -150,7 +150,7 @@ def test_windows_of_a_converted_flight_feed_the_policy_and_give_its_commands(tmp
     state = policy.initial_state()
     for window in windows[2:]:
         for frame, dt, label in zip(*window, strict=True):
-            command, state, _ = policy.step({"image": frame, "dt": dt}, state)
+            command, state, *_ = policy.step({"image": frame, "dt": dt}, state)
             assert command == pytest.approx(label, abs=1e-6)
     shuffled = [window.commands.tobytes() for window in data.windows(4, 1, np.random.default_rng(0))]
     in_order = [window.commands.tobytes() for window in data.windows(4, 1)]

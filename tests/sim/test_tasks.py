@@ -10,12 +10,13 @@ from gymnasium.utils.env_checker import check_env
 
 import liqnav
 from helpers import command, refusal
-from liqnav_sim.environment import ENVIRONMENT_ID, VectorFlightEnv
+from liqnav_sim.environment import ENVIRONMENT_ID
 from liqnav_sim.scenes.scene import Scene
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.tasks.episodes import Episodes
 from liqnav_sim.tasks.loading import task_kind
 from liqnav_sim.tasks.task import Setup
+from liqnav_sim.vector_environment import VectorFlightEnv
 from liqnav_sim.vehicle.state import VehicleState
 from rig_helpers import ODD_RIG
 

@@ -77,7 +77,7 @@ def test_each_model_exports_a_policy_that_steps_as_it_was_trained(tmp_path, data
         expected = network.over_window(features[:, None], torch.from_numpy(dts)[:, None, None])[:, 0]
     state = policy.initial_state()
     for frame, dt, wanted in zip(frames, dts, expected, strict=True):
-        flown, state, _ = policy.step({"image": frame, "dt": dt}, state)
+        flown, state, *_ = policy.step({"image": frame, "dt": dt}, state)
         np.testing.assert_allclose(flown, wanted, atol=1e-4)
     feels_dt = not np.array_equal(*(policy.step({"image": frames[0], "dt": dt}, state).command for dt in (0.1, 1)))
     assert feels_dt == (name in ("liquid", "lstm-dt"))

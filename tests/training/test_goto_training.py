@@ -55,7 +55,7 @@ def test_the_policy_file_commands_what_the_learner_does_and_only_a_memory_rememb
         goal, velocity = rng.standard_normal((2, 1, 3), np.float32)
         given = {"depth": pooled[0].repeat(POOL, 0).repeat(POOL, 1), "goal": goal[0], "velocity": velocity[0], "dt": dt}
         last, memory = learner.decide(Steps(learner.channels(pooled), goal, velocity, last, np.float32([[dt]]), memory))
-        answer, state, _ = policy.step(given, state)
+        answer, state, *_ = policy.step(given, state)
         np.testing.assert_allclose(answer, last[0], atol=1e-5)
     assert np.allclose(policy.step(given, policy.initial_state()).command, answer, atol=1e-6) == (head == "none")
 

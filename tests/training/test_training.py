@@ -41,7 +41,7 @@ def test_the_policy_file_computes_what_torch_does(tmp_path):
     state, torch_state, network = policy.initial_state(), torch.zeros(1, 34), learner.network.eval()
     for dt in (0.0, 0.03, 0.4, 2.5):
         image = rng.integers(256, size=(144, 256, 3), dtype=np.uint8)
-        command, state, _ = policy.step({"image": image, "dt": dt}, state)
+        command, state, *_ = policy.step({"image": image, "dt": dt}, state)
         with torch.no_grad():
             expected, torch_state = network(torch.from_numpy(image[None]), torch.tensor([[dt]]), torch_state)
         np.testing.assert_allclose(command, expected[0], atol=1e-5)

@@ -12,6 +12,7 @@ from liqnav_core.errors import InputError
 from liqnav_core.geometry import HOVER, Command
 from liqnav_sim.tasks.episodes import PENDING, Episode, EpisodeState
 from liqnav_sim.tasks.task import Waypoint
+from liqnav_sim.timing import TICK_RATE
 from liqnav_sim.vehicle.state import VehicleState, in_world
 
 Event = dict[str, Any]
@@ -80,7 +81,9 @@ class Transcript:
         return FlightLog.from_rows(self.episode(), [self._moment(stamp).row() for stamp in stamps], legs)
 
     def _seconds(self, stamp: int) -> float:
-        return 0.0 if self._status["status"] == "waiting" else max(0.0, (stamp - self._status["started"]) / 1e9)
+        """Stamps are ticks, cut to whole nanoseconds."""
+        ticks = round((stamp - self._status["started"]) * TICK_RATE / 1e9)
+        return 0.0 if self._status["status"] == "waiting" else max(ticks, 0) / TICK_RATE
 
     def _moment(self, stamp: int) -> Moment:
         command, truth = self._commands[bisect.bisect_left(self._commanded_at, stamp) - 1], self._truths[stamp]
