@@ -221,6 +221,7 @@ def test_exploration_alone_shows_the_vehicle_in_a_live_runs_telemetry(tmp_path):
         (b"time,gyroADC[0],gyroADC[1],gyroADC[2],motor[0]\n", "no frames"),
         (blackbox(np.zeros((0, 19)))[:300], "missing or damaged"),
         (blackbox(table_of(*np.zeros((2, 900, 3)), np.zeros((900, 4)))), "no motors that run"),
+        (b'time,gyroADC[0],gyroADC[1],gyroADC[2],motor[0]\n"1,000",2,3,4,5\n', "not plain numbers; row 1.*'1,000'"),
         (b"ULog\x01\x125\x01" + bytes(3), "ULog|no gyro"),
         (b"\xa3\x95\x80" + bytes(200), "DataFlash|no gyro"),
         (b"PK\x03\x04" + bytes(200), "not liqnav's telemetry"),

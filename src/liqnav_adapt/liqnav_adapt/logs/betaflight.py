@@ -22,7 +22,7 @@ from liqnav_core.geometry import Floats
 QUAD_X = np.array([[-1.0, -1, 1, 1], [1, -1, 1, -1], [1, -1, -1, 1]])
 DSHOT, PWM = (158, 2047), (1000, 2000)  # the first has Betaflight's usual idle
 UNITS = {"s": 1e6, "ms": 1e3, "rad/s": 180 / math.pi}  # in microseconds and °/s
-MAX_ROWS, HEADER_ROWS = 4_000_000, 500
+MAX_ROWS, HEADER_ROWS, MOST_SPOILT = 4_000_000, 500, 0.1
 WANTED = re.compile(r"time|(gyroADC|axis[PIDF]|setpoint|rcCommand)\[[012]\]|accSmooth\[2\]|motor\[\d+\]", re.IGNORECASE)
 
 
@@ -41,28 +41,46 @@ def read_csv(path: Path) -> Iterator[Recording]:
     try:
         with _opened(path) as file:
             header, titles, delimiter = _csv_header(file)
-            names = [re.fullmatch(r"(.*?)(?: *\((.*)\))?", title, re.DOTALL).groups() for title in titles]  # type: ignore[union-attr]
-            wanted, values, spoilt = [n for n, (name, _) in enumerate(names) if WANTED.fullmatch(name)], array("d"), 0
-            # No cell holds a delimiter, and a stray quote must not swallow the rows below.
-            for count, line in enumerate(file):
-                cells = line.replace('"', "").replace(",", "." if delimiter == ";" else ",").split(delimiter)
-                try:
-                    values.extend([float(cells[number]) for number in wanted] if line.strip(' ,;\t"\r\n') else [])
-                except (ValueError, IndexError):
-                    spoilt += 1
-                if count == MAX_ROWS:
-                    raise InputError(f"a CSV file may have {MAX_ROWS:,} rows at most; give the blackbox file itself")
+            columns, notes = _csv_columns(file, titles, delimiter)
     except UnicodeDecodeError as error:
         raise InputError("not a flight log that liqnav reads, or a CSV file that is not UTF-8") from error
     except (csv.Error, gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise InputError(str(error)) from error
-    table = zip((names[number] for number in wanted), np.reshape(values, (-1, len(wanted))).T, strict=True)
-    columns = {name.lower(): column * UNITS.get(unit, 1) for (name, unit), column in table}
-    # The Explorer has already scaled the gyro, and gives the scale in units of its own.
-    header = {key: value for key, value in header.items() if key != "gyro_scale"}
-    yield _recording(
-        header, columns, [f"{spoilt} rows with something other than numbers were passed over"] * bool(spoilt)
-    )
+    header.pop("gyro_scale", None)  # the Explorer has already scaled the gyro
+    yield _recording(header, columns, notes)
+
+
+def _csv_columns(lines: Iterator[str], titles: list[str], delimiter: str) -> tuple[dict[str, Floats], list[str]]:
+    named = {number: title.lower().removesuffix(")").partition("(") for number, title in enumerate(titles)}
+    wanted = {
+        number: (name.strip(), unit) for number, (name, _, unit) in named.items() if WANTED.fullmatch(name.strip())
+    }
+    values, spoilt, cause = array("d"), 0, ""
+    for count, line in enumerate(lines, 1):
+        # Line by line, so that a stray quote swallows no rows.
+        cells = _cells(line.replace(",", ".") if delimiter == ";" else line, delimiter)
+        try:
+            if any(cells[len(titles) :]):
+                raise ValueError("more values than there are titles")
+            values.extend([float(cells[number]) for number in wanted] if any(cells) else [])
+        except (ValueError, IndexError) as error:
+            spoilt, cause = (
+                spoilt + 1,
+                cause or f"row {count}: {'too few values' if type(error) is IndexError else error}",
+            )
+        if count > MAX_ROWS:
+            raise InputError(f"a CSV file may have {MAX_ROWS:,} rows at most; give the blackbox file itself")
+    table = np.reshape(values, (-1, len(wanted) or 1))
+    if spoilt > MOST_SPOILT * len(table):
+        raise InputError(f"{spoilt} of its rows are not plain numbers; {cause:.120}")
+    columns = {
+        name: column * UNITS.get(unit, 1) for (name, unit), column in zip(wanted.values(), table.T, strict=False)
+    }
+    return columns, [f"rows that are not plain numbers were passed over, {spoilt} in all; {cause:.120}"] * bool(spoilt)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line.strip(" \r\n")], delimiter=delimiter, skipinitialspace=True), [])
 
 
 def is_blackbox_csv(path: Path) -> bool:
@@ -82,7 +100,7 @@ def _csv_header(lines: Iterator[str]) -> tuple[dict[str, str], list[str], str]:
     header = dict[str, str]()
     for _, line in zip(range(HEADER_ROWS), lines, strict=False):
         for delimiter in ",;\t":
-            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+            cells = [cell.strip() for cell in _cells(line, delimiter)]
             if any(cell.lower().startswith("gyroadc[0]") for cell in cells) and len(cells) > 3:
                 return header, cells, delimiter
             if len(cells := [cell for cell in cells if cell]) > 1:

@@ -71,7 +71,7 @@ class SceneObject(Settings):
 
 
 def _place_name(name: str) -> str:
-    name = unicodedata.normalize("NFC", name).strip()
+    name = unicodedata.normalize("NFC", name).replace("\xa0", " ").strip()
     if not name or any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name):
         raise ValueError("a name must be some text, on one line")
     return name
