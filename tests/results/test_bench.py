@@ -125,13 +125,13 @@ def test_the_renderers_figures_are_for_one_frame_and_for_its_worst_picture(data,
 
 def test_threads_and_growth_are_set_against_one_thread_and_the_scene_alone(costs, bench, monkeypatch, small_room):
     class Renderer(CpuRenderer):
-        def __init__(self, splats, threads):
+        def __init__(self, splats, threads, lod=False):
             super().__init__(splats, threads)
-            self.price = 6 * len(splats) / len(small_room.splats) / threads
+            self.price = 6 * len(getattr(splats, "source", splats)) / len(small_room.splats) / threads
 
     monkeypatch.setattr(rendering, "CpuRenderer", Renderer)
     costs(Renderer, "render", lambda renderer, *_: renderer.price)
-    assert bench("growth") == {"growth_hidden": near(60, 6, 0.1), "growth_far": near(60, 6, 0.1)}
+    assert bench("growth") == dict.fromkeys(("growth_hidden", "growth_far", "growth_far_lod"), near(60, 6, 0.1))
     costs(Renderer, "render_batch", lambda _, camera, poses, *__: 2 * len(poses) * (len(poses) > 1))
     assert bench("threads") == {
         "two_threads": near(3, 6, 2),

@@ -17,6 +17,7 @@ from liqnav_core.camera import POLICY_CAMERA, Camera
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats, Pose
 from liqnav_sim.render.cpu import CpuRenderer, instruction_sets
+from liqnav_sim.render.packing import PackedSplats
 from liqnav_sim.render.textbook import render_textbook
 from liqnav_sim.splats.cloud import Splats
 
@@ -101,11 +102,12 @@ def growth(subject: Subject) -> Iterator[Figure]:
         "hidden": ("below the floor", -storey * np.arange(1, COPIES + 1)[:, None] * (0, 0, 1)),
         "far": (f"{FAR:g} m away", FAR * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])),
     }
-    plain = drawing(CpuRenderer(splats, 1), poses)
     for name, (where, offsets) in layouts.items():
-        grown = Splats.join([splats, *(splats.transformed(np.eye(3), offset) for offset in offsets)])
-        works = {"plain": plain, "grown": drawing(CpuRenderer(grown, 1), poses)}
-        times = timed_in_turns(subject.rounds, works, len(poses))
-        label = f"Ten times the Gaussians, {where}"
-        yield Figure(f"growth_{name}", label, times["grown"], "ms", times["plain"], "the scene alone")
-        del grown, works
+        grown = PackedSplats(Splats.join([splats, *(splats.transformed(np.eye(3), offset) for offset in offsets)]))
+        for lod in (False, True)[: 1 + (name == "far")]:
+            scenes = {"plain": subject.scene.packed, "grown": grown}
+            works = {key: drawing(CpuRenderer(each, 1, lod=lod), poses) for key, each in scenes.items()}
+            times = timed_in_turns(subject.rounds, works, len(poses))
+            label = f"Ten times the Gaussians, {where}{', --lod' * lod}"
+            yield Figure(f"growth_{name}{'_lod' * lod}", label, times["grown"], "ms", times["plain"], "the scene alone")
+        del grown, scenes, works

@@ -10,7 +10,9 @@ from liqnav_adapt.sysid.response import AXES
 from liqnav_adapt.sysid.spectra import spectra_of, usual_throttle
 
 MOST_DOUBT, MOST_MISFIT = 0.075, 0.3  # the former is one deviation, so half of the 15% that is promised
-EXTREME, MOST_EXTREME = 0.8, 0.04  # a command, as a share of the throttle; a share of the time
+# Yaw's gain is the small part of its answer that lasts, which motors that brake slowly distort. In simulation it is
+# off by twice this, times the variance of the command over the throttle's square.
+DISTORTION = 0.65
 MOVES = {
     "roll": "flick the roll stick sharply left and right, to 200°/s or more",
     "pitch": "flick the pitch stick sharply forward and back, to 200°/s or more",
@@ -43,7 +45,13 @@ def examine(log: FlightLog) -> dict[str, Finding]:
         tilts = [each.fit.response for each in found.values() if each.fit and each.trusted]
         prior = yaw_prior(tilts) if name == "yaw" else TILT
         fit = fit_axis(spectra_of(log, axis, throttle), prior)
-        found[name] = Finding(fit, _problem(log, axis, fit))
+        problem = _problem(log, axis, fit)
+        if fit and name == "yaw":
+            swing = np.concatenate([each.commands[:, axis] for each in log.stretches]).std() / throttle
+            fit = fit._replace(doubt=np.add(fit.doubt, (DISTORTION * swing**2, 0)))
+            if fit.doubt[0] > MOST_DOUBT and not problem:
+                problem = "it drove the motors too near their limits; swing the yaw stick more gently"
+        found[name] = Finding(fit, problem)
     return found
 
 
@@ -55,10 +63,6 @@ def _problem(log: FlightLog, axis: int, fit: AxisFit | None) -> str:
         return f"the sticks hardly stirred it, as in a hover; {advice}"
     if not fit.misfit <= MOST_MISFIT:
         return f"it answers in a way that the model misses by {fit.misfit:.0%}; check for loose parts, and {advice}"
-    # Yaw's gain is the small part of its answer that lasts, which any bend in the motors' curve distorts.
-    is_extreme = np.concatenate([np.abs(each.commands[:, 2]) > EXTREME * each.throttle for each in log.stretches])
-    if AXES[axis] == "yaw" and is_extreme.mean() > MOST_EXTREME:
-        return "it often drove the motors to their limits; swing the yaw stick more gently"
     if not fit.doubt.max() <= MOST_DOUBT:
         gain, delay = np.minimum(2 * fit.doubt, 9.99)
         return f"its gain is known only to ±{gain:.0%}, and its lag and delay to ±{delay:.0%}; {advice}"
