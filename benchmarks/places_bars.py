@@ -84,7 +84,7 @@ def seeds(lab: Lab, scenes: list[str], numbers: list[int]) -> None:
     for seed in numbers:
         for scene in scenes:
             lab.score(policy := lab.trained(scene, f"seed-{seed}", "--seed", seed), scene)
-            if seed == 0:
+            if seed == numbers[0]:
                 lab.score(policy, scene, "--changed")
                 lab.score(policy, SCENES[scene == SCENES[0]])
                 print(f"{policy.name}: {policy.stat().st_size / 1e6:.1f} MB, {step_time(policy):.2f} ms a step")
@@ -98,9 +98,9 @@ def step_time(file: Path) -> float:
     return time.perf_counter() - began
 
 
-def baselines(lab: Lab) -> None:
+def baselines(lab: Lab, seed: int) -> None:
     """They share the CfC's encoder."""
-    encoder = f"{lab.trained('flat', 'seed-0', '--seed', 0)}.checkpoint"
+    encoder = f"{lab.trained('flat', f'seed-{seed}', '--seed', seed)}.checkpoint"
     for name, line in BASELINES.items():
         (config := lab.out / f"{name}.yaml").write_text(line)
         policy = lab.trained("flat", name.replace(" ", "-"), "--config", config, "--eye", encoder, share=HEAD_SHARE)
@@ -180,7 +180,7 @@ def main() -> None:
     lab = Lab(options := parser.parse_args())
     parts = {
         "seeds": lambda: seeds(lab, options.scenes, options.seeds),
-        "baselines": lambda: baselines(lab),
+        "baselines": lambda: baselines(lab, options.seeds[0]),
         "transfer": lambda: transfer(lab),
     }
     for name in options.only:
