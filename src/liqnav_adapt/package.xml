@@ -23,7 +23,7 @@
   <exec_depend>python3-serial</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>std_srvs</exec_depend>
-  <!-- rosdep has no keys for pyulog, tflite and threadpoolctl. -->
+  <!-- rosdep has no keys for jax, pyulog, tflite and threadpoolctl. -->
 
   <export>
     <build_type>ament_python</build_type>

@@ -203,7 +203,7 @@ def test_a_dataflash_log_gives_the_same_vehicle(racer, tmp_path):
 def test_exploration_alone_shows_the_vehicle_in_a_live_runs_telemetry(tmp_path):
     airframe, rng = load_airframe("racer"), np.random.default_rng(0)
     plant = RatePlant(airframe, Gap(delay=0.008, motor_lag=0.03, vibration_deg=6))
-    flights = fly_controller(plant, Pid(airframe, fallback_gains(airframe)), draw_sticks(1101, [0] * 15, rng), 0, 0.1)
+    flights = fly_controller(plant, Pid.fallback(airframe), draw_sticks(1101, [0] * 15, rng), 0, 0.1)
     for step in range(15):
         telemetry = Telemetry.of_flight(flights.select(slice(None), slice(step, None)), hover_throttle(airframe))
         np.savez(tmp_path / f"telemetry-{step:03}.npz", **telemetry._asdict())

@@ -21,7 +21,7 @@ from liqnav.ros.runner import Runner
 from liqnav.training.rates.live import adapt_over_link
 from liqnav_adapt.adapter import Adapter
 from liqnav_adapt.controller import RateController
-from liqnav_adapt.gate import Verdict
+from liqnav_adapt.forecast import Check
 from liqnav_adapt.graph import Graph, version_text
 from liqnav_adapt.link.client import Link
 from liqnav_adapt.link.ports import SerialPort
@@ -42,7 +42,8 @@ from ros_helpers import children, in_a_terminal, is_running, need_upstream_launc
 
 SHIPPED = RateController.load()
 SHIPPED_VERSION = version_text(Graph.of(SHIPPED.network()).version)
-QUICK = {"updates": 20, "imagined_flights": 2, "refreshed_flights": 2, "refinements": 0, "transitions": 600}
+QUICK = {"refinements": 0, "transitions": 600}
+AS_PREDICTED = Check(1.0, 1.0, None)
 
 
 def quick_config(folder, **changes):
@@ -82,12 +83,13 @@ def test_a_killed_run_resumes_on_a_restarted_vehicle_and_ends_with_its_graph_fly
     assert summary["after"]["mae"] < 0.9 * summary["before"]["mae"]
     assert set(summary["pid"]) == {"mae", "mae_aggressive", "smoothness", "power"}
     assert summary["fitted_gap"]["delay"] == pytest.approx(0.002, abs=0.001)
+    assert all(step["flown_error"] < 2 * step["predicted_error"] for step in summary["steps"][1:] if step["accepted"])
     assert status.active == Graph.of(RateController.load(summary["files"]["controller"]).network()).version
     assert (status.exploring, status.missed_ticks) == (False, 0)
 
 
 def test_a_session_outlasts_an_unplugged_port_and_gives_a_restarted_vehicle_its_graph_back(tmp_path):
-    port, run = tmp_path / "port", journal(tmp_path, steps=50)
+    port, run = tmp_path / "port", journal(tmp_path, steps=50, refinements=40)
     with simulated_vehicle(port, "--gap", "none"):
         session = Session(open_link(port), run)
         session.start()
@@ -116,12 +118,11 @@ def test_a_graph_that_the_device_reverts_is_dropped_with_the_reason(tmp_path, mo
     step = Adapter.step
 
     def gate_is_fooled(adapter, telemetry):
-        outcome = step(adapter, telemetry)
+        step(adapter, telemetry)
         agent = SHIPPED.agent.thinned(10)
         agent.actor.layers[-1][0][:] *= -1
         adapter.incumbent = RateController(agent, SHIPPED.airframe, SHIPPED.trim)
-        monkeypatch.setattr(Adapter, "objection_against", lambda *_: None)
-        return outcome._replace(objection=None)
+        monkeypatch.setattr(Adapter, "objection_beside_pid", lambda *_: None)
 
     monkeypatch.setattr(Adapter, "step", gate_is_fooled)
     port = tmp_path / "port"
@@ -152,7 +153,7 @@ def test_a_run_ends_only_after_its_graphs_trial_and_an_older_revert_does_not_cou
     def disarm_and_allow(*_):
         bench.armed = False
 
-    monkeypatch.setattr(Adapter, "objection_against", disarm_and_allow)
+    monkeypatch.setattr(Adapter, "objection_beside_pid", disarm_and_allow)
     monkeypatch.setattr(bench.plant, "step", lambda motors, step=bench.plant.step: bench.armed and step(motors))
     with closing(Session(bench.link, run)) as session:
         session.start()
@@ -171,9 +172,10 @@ def test_a_late_failure_is_logged_even_after_the_run_and_its_graph_is_no_result(
     bench, run, newer = Bench(), journal(tmp_path, steps=1), other_controller(trim=np.array([1e-4, 0, 0, 0]))
     run.add(Entry(fate="accepted", graph=version_of(newer)), Telemetry(*np.zeros((5, 1))), newer)
     monkeypatch.setattr(Adapter, "resume", lambda adapter, *_: setattr(adapter, "fit", True))
-    monkeypatch.setattr(Adapter, "objection_against", lambda *_: None)
+    monkeypatch.setattr(Adapter, "objection_beside_pid", lambda *_: None)
     with closing(Session(bench.link, run)) as session:
-        monkeypatch.setattr(session, "_collect", lambda: True)
+        monkeypatch.setattr(Adapter, "check", lambda *_: AS_PREDICTED)
+        monkeypatch.setattr(session, "_collect", lambda *_: True)
         session.start()
         wait_until(lambda: session.report().state == "done")
         assert RateController.load(run.folder / "controller.npz").content() == newer.content()
@@ -189,24 +191,46 @@ def test_after_a_late_failure_the_run_fits_the_plant_again_and_goes_on_from_the_
     fitted_with = []
 
     def fit(adapter, *_):
-        adapter.fit = Fit(Gap(), 0.0)
+        adapter.fit = Fit(Gap())
         fitted_with.append(bench.device.active_version)
 
     def fail_while_learning(adapter, _):
         bench.gyro = [400.0, 0.0, 0.0]
         wait_until(lambda: run.log.steps[1].fate == "reverted")
         bench.gyro = [0.0] * 3
-        return Verdict(None)
 
     monkeypatch.setattr(Adapter, "resume", fit)
     monkeypatch.setattr(Adapter, "step", fail_while_learning)
-    monkeypatch.setattr(Adapter, "objection_against", lambda *_: None)
+    monkeypatch.setattr(Adapter, "objection_beside_pid", lambda *_: None)
     with closing(Session(bench.link, run)) as session:
-        monkeypatch.setattr(session, "_collect", lambda: Telemetry(*np.zeros((5, 1))))
+        monkeypatch.setattr(Adapter, "check", lambda *_: AS_PREDICTED)
+        monkeypatch.setattr(session, "_collect", lambda *_: Telemetry(*np.zeros((5, 1))))
         session.start()
         wait_until(lambda: session.report().state == "done")
     assert [entry.fate for entry in run.log.steps] == ["confirmed", "reverted", "rejected"]
     assert (fitted_with, version_text(bench.device.active_version)) == ([0, 0], SHIPPED_VERSION)
+
+
+@pytest.mark.parametrize(("misses", "fate"), [(1, "confirmed"), (2, "reverted")])
+def test_a_graph_that_twice_belies_its_prediction_is_rolled_back(tmp_path, monkeypatch, misses, fate):
+    bench, run, check = Gimbal(GENTLE, seed=0), journal(tmp_path, steps=1), Adapter.check
+    run.add(Entry(fate="rejected"), Telemetry(*np.zeros((5, 1))), None)
+    objections = iter(["it flew badly"] * misses)
+
+    def checked(adapter, telemetry):
+        real = check(adapter, telemetry)
+        assert real.objection is None
+        return real._replace(objection=next(objections, None))
+
+    monkeypatch.setattr(Adapter, "check", checked)
+    monkeypatch.setattr(Adapter, "objection_beside_pid", lambda *_: None)
+    with closing(Session(bench.link, run)) as session:
+        session.start()
+        wait_until(lambda: session.report().state == "done")
+    first = run.log.steps[0]
+    assert (first.fate, bool(bench.device.active_version)) == (fate, misses == 1)
+    assert first.reason == "it flew badly" * (misses - 1)
+    assert first.flown_error == pytest.approx(first.predicted_error, rel=0.3)
 
 
 def test_a_session_does_nothing_to_another_airframe(tmp_path):
@@ -290,7 +314,11 @@ def test_adapting_over_a_port_refuses_before_it_makes_a_folder(tmp_path, options
 
 
 def test_the_node_waits_for_its_port_then_starts_stops_and_rolls_back(workspace, tmp_path):
-    parameters = {"port": str(tmp_path / "port"), "out": str(tmp_path), "config": str(quick_config(tmp_path, steps=50))}
+    parameters = {
+        "port": str(tmp_path / "port"),
+        "out": str(tmp_path),
+        "config": str(quick_config(tmp_path, steps=50, refinements=40)),
+    }
     with Runner(workspace, "drone") as runner:
         runner.start_node(ADAPTER, parameters)
         early = probe(workspace, "no_port", "/drone")

@@ -37,9 +37,10 @@ def test_adapt_reports_before_and_after_with_plots(tmp_path):
     assert {path.name for path in out.iterdir()} == {"controller.npz", "flights.png", "steps.png", "summary.json"}
     assert json.loads((out / "summary.json").read_text()) == summary
     for measure in ("mae", "mae_aggressive", "mae_recorded", "smoothness", "power"):
-        assert summary["after"][measure] < summary["before"][measure], measure
+        assert summary["after"][measure] < summary["original"][measure], measure
         assert summary["naive"][measure] > 0
-        assert summary["pid"][measure] > 0
+        assert summary["pid_fitted"][measure] == pytest.approx(summary["pid"][measure], rel=0.5)
+    assert summary["after"]["mae"] < summary["before"]["mae"] < 0.1 * summary["original"]["mae"]
     assert summary["fitted_gap"]["delay"] == pytest.approx(0.01, abs=0.001)
     assert len(RateController.load(out / "controller.npz").agent.target.buffer) > 0
     assert all(cv2.imread(str(out / name)).std() > 10 for name in ("flights.png", "steps.png"))

@@ -6,18 +6,24 @@ import pytest
 
 from liqnav_adapt.controller import RateController
 from liqnav_adapt.environment import RateEnv, VectorRateEnv
+from liqnav_adapt.fleet import Draws, Fleet, fly_fleet
 from liqnav_adapt.flight import fly
 from liqnav_adapt.loop import hover_throttle, mix, tracking_reward
 from liqnav_adapt.measures import WINDOW, electrical_power, measure, smoothness
-from liqnav_adapt.pid import tune_pid
+from liqnav_adapt.merit import roughness
+from liqnav_adapt.pid import Pid
 from liqnav_adapt.plant import NO_GAP, RatePlant
 from liqnav_adapt.sticks import GENTLE, TRAINING, draw_sticks
+from liqnav_adapt.tuning import on_plant, tune_pid
 from liqnav_core.gap import RATE_LOOP_HZ, DelayLine, Gap
+from liqnav_core.geometry import Command
 from liqnav_sim.vehicle.airframe import load_airframe
 from liqnav_sim.vehicle.bullet_plant import BulletPlant
-from liqnav_sim.vehicle.gap import load_gap
+from liqnav_sim.vehicle.firmware_vehicle import FirmwareVehicle
+from liqnav_sim.vehicle.gap import ROUGH_GAP, load_gap
 
-RACER = load_airframe("racer")
+RACER, ROUGH = load_airframe("racer"), load_gap(ROUGH_GAP)
+STILL = {"gyro_noise_deg": (0, 0, 0), "rotor_vibration_deg": 0, "turbulence_deg": (0, 0, 0)}
 
 
 def rates_under(plant, commands):
@@ -25,7 +31,7 @@ def rates_under(plant, commands):
     return np.array([plant.step(command) or plant.rates for command in commands])
 
 
-@pytest.mark.parametrize("gap", [NO_GAP, load_gap()], ids=["source", "target"])
+@pytest.mark.parametrize("gap", [NO_GAP, load_gap(), ROUGH], ids=["source", "target", "rough"])
 @pytest.mark.parametrize("name", ["racer", "crazyflie", "heavy"])
 def test_the_rate_plant_agrees_with_pybullet(name, gap):
     airframe = load_airframe(name)
@@ -121,7 +127,73 @@ def test_power_pays_for_the_air_and_for_each_speeding_up():
     assert electrical_power(shaking, motor) == pytest.approx(wanted, rel=0.06)
 
 
-def test_tuning_improves_the_pid():
-    plant = RatePlant(RACER, load_gap())
-    guessed, tuned = (measure(plant, tune_pid(plant, GENTLE, generations), 8, 0).mae for generations in (0, 5))
-    assert tuned < 0.8 * guessed
+def test_tuning_improves_the_pid_and_a_lower_threshold_makes_it_smoother():
+    guessed, tuned, smooth = (
+        measure(RatePlant(RACER, ROUGH), tune_pid(RACER, on_plant(RACER, ROUGH), threshold, generations), 8, 0)
+        for threshold, generations in ((1.2, 0), (1.2, 10), (0.1, 10))
+    )
+    assert tuned.mae < 0.8 * guessed.mae
+    assert smooth.smoothness < 0.5 * tuned.smoothness
+
+
+@pytest.mark.parametrize("controller", [RateController.load().network(), Pid.fallback(RACER)], ids=["network", "pid"])
+def test_the_compiled_fleet_flies_as_the_rate_plant_does(controller):
+    rng, gap = (
+        np.random.default_rng(0),
+        ROUGH.model_copy(update=STILL | {"yaw_lead": 0.02, "inertia_scale": (1.3,) * 3}),
+    )
+    sticks = draw_sticks(300, [TRAINING] * 4, rng)
+    flown = fly_fleet(Fleet.of(RACER, [gap] * 4), controller, Draws.of(sticks, 4, rng))
+    wanted = fly(RatePlant(RACER, gap), controller, sticks, 0)
+    assert np.abs(wanted.gyro).max() > 50
+    assert np.abs(flown.gyro - wanted.gyro).max() < 0.5
+
+
+def test_the_fleet_has_the_rate_plants_turbulence_noise_and_vibration():
+    rng, sticks, pid = np.random.default_rng(0), np.zeros((700, 64, 3)), Pid.fallback(RACER)
+    flights = (
+        fly_fleet(Fleet.of(RACER, [ROUGH] * 64), pid, Draws.of(sticks, 4, rng)),
+        fly(RatePlant(RACER, ROUGH), pid, sticks, 0),
+    )
+    compiled, plain = (np.array([each.rates, each.gyro - each.rates]).std(axis=(1, 2)) for each in flights)
+    assert compiled == pytest.approx(plain, rel=0.15)
+
+
+def test_a_rotor_that_speeds_up_kicks_the_body_by_its_lead():
+    """gain·(1 + lead·s) / (s·(1 + lag·s)) ends ahead of the plain response by the lead."""
+    commands = np.tile(hover_throttle(RACER) + 0.002 * np.sign(RACER.allocation()[3]), (400, 1, 1))
+    plain, kicked = (rates_under(RatePlant(RACER, Gap(yaw_lead=lead)), commands)[:, 0, 2] for lead in (0, 0.15))
+    assert (kicked[-1] - plain[-1]) / (plain[-1] - plain[-2]) / RATE_LOOP_HZ == pytest.approx(0.15, rel=0.02)
+
+
+def test_rotors_brake_more_slowly_and_sag_under_load():
+    def speeds(gap, command, ticks):
+        rates_under(plant := RatePlant(RACER, gap), np.full((ticks, 1, 4), command))
+        return plant.rotor_speeds[0, 0] - RACER.hover_speed
+
+    assert speeds(Gap(braking=2), 0.1, 20) == pytest.approx(speeds(NO_GAP, 0.1, 10))
+    assert speeds(Gap(braking=2), 0.5, 10) == speeds(NO_GAP, 0.5, 10)
+    top = RACER.hover_speed + speeds(Gap(battery_sag=0.1), 1, 600)
+    assert top == pytest.approx(1 - 0.1 * (top**2 - RACER.hover_speed**2))
+
+
+def test_an_airframes_own_delay_and_lead_act_with_no_gap():
+    airframe = RACER.model_copy(update={"motor": RACER.motor.model_copy(update={"delay": 0.01, "yaw_lead": 0.1})})
+    commands = np.random.default_rng(0).uniform(0.2, 0.4, (60, 1, 4))
+    for plant in (RatePlant, BulletPlant):
+        own, by_gap = plant(airframe, NO_GAP), plant(RACER, Gap(delay=0.01, yaw_lead=0.1))
+        assert np.array_equal(rates_under(own, commands), rates_under(by_gap, commands))
+
+
+def test_the_firmwares_pid_holds_a_rough_racer_which_turbulence_stirs():
+    def stirring(gap):
+        vehicle = FirmwareVehicle(RACER, gap)
+        return np.degrees([vehicle.tick(Command()) or vehicle.state.rates for _ in range(2000)])[1000:].std()
+
+    assert 5 * stirring(ROUGH.model_copy(update=STILL)) < stirring(ROUGH) < 15
+
+
+def test_roughness_is_in_proportion_to_sm():
+    commands = np.random.default_rng(0).normal(0.3, 0.01, (WINDOW + 1, 50, 4))
+    assert roughness(commands).mean() == pytest.approx(np.abs(np.diff(commands, axis=0)).mean(), rel=0.03)
+    assert roughness(commands).mean() == pytest.approx(41 * smoothness(commands), rel=0.03)

@@ -18,7 +18,6 @@ from liqnav_core.airframe import Rotor
 from liqnav_core.errors import InputError
 from liqnav_core.gap import RATE_LOOP_HZ, Gap
 from liqnav_core.geometry import HOVER
-from liqnav_core.pid_gains import fallback_gains
 from liqnav_firmware.device import LOOP_HZ, Mode
 from liqnav_firmware.results import Result
 from liqnav_firmware.uart import Noise
@@ -63,7 +62,7 @@ def test_python_knows_the_headers_numbers():
 @pytest.mark.parametrize(("rotors", "inputs"), [(4, 0), (4, 13), (4, 27), (6, 0), (6, 33), (8, 39)])
 def test_motor_commands_are_those_of_the_python_loop(rotors, inputs):
     airframe, rng = ring(rotors), np.random.default_rng(inputs)
-    bench, policy = Bench(airframe=airframe), Pid(airframe, fallback_gains(airframe)).start()
+    bench, policy = Bench(airframe=airframe), Pid.fallback(airframe).start()
     if inputs:
         weights = rng.normal(0, 0.15, (inputs, rotors))
         confirmed(bench, Graph(linear(weights).file()))

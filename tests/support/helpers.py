@@ -160,6 +160,5 @@ def mild_adaptation(folder, steps):
     """
     gap, settings = folder / "mild.yaml", folder / "brief.yaml"
     gap.write_text("{delay: 0.002, motor_lag: 0.042, motor_gains: [1, 0.92, 1.05, 1]}")
-    learning = "updates: 50, actor_rate: 1.0e-6, refinements: 3, refinement_rate: 5.0e-4"
-    settings.write_text(f"{{steps: {steps}, imagined_flights: 4, refreshed_flights: 2, {learning}}}")
+    settings.write_text(f"{{steps: {steps}, refinements: 40}}")
     return gap, settings

@@ -43,12 +43,16 @@ def smoothness(motor_commands: Floats) -> float:
     return float(2 * (spectrum(motor_commands) * np.fft.rfftfreq(WINDOW)).mean())
 
 
-def electrical_power(rotor_speeds: Floats, motor: Motor) -> float:
-    """Mean watts of all motors: (air torque + J·dω/dt)·ω / efficiency. Braking returns nothing to the battery."""
+def motor_power(rotor_speeds: Floats, motor: Motor) -> Floats:
+    """Each flight's mean watts: Σ (air torque + J·dω/dt)·ω / efficiency. Braking returns nothing to the battery."""
     speeds = rotor_speeds * motor.max_speed
     air_torque = motor.torque_per_thrust * motor.thrust_coefficient * speeds[1:] ** 2
-    torque = air_torque + motor.rotor_inertia * np.diff(speeds, axis=0) * RATE_LOOP_HZ
-    return float((torque.clip(min=0) * speeds[1:]).sum(axis=-1).mean() / motor.efficiency)
+    torque = air_torque + motor.rotor_inertia * (speeds[1:] - speeds[:-1]) * RATE_LOOP_HZ
+    return (torque.clip(min=0) * speeds[1:]).sum(axis=-1).mean(axis=0) / motor.efficiency
+
+
+def electrical_power(rotor_speeds: Floats, motor: Motor) -> float:
+    return float(motor_power(rotor_speeds, motor).mean())
 
 
 def fly_test_sticks(plant: Plant, controller: Controller, flights: int, seed: int) -> tuple[Flight, Flight]:

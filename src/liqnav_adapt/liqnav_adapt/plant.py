@@ -1,15 +1,16 @@
 """The rate-only model of a multirotor, for many vehicles at once. Rates are in °/s about the body axes."""
 
-import math
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from liqnav_core.airframe import Airframe
-from liqnav_core.gap import RATE_LOOP_HZ, DelayLine, Gap, Gyro
+from liqnav_core.disturbances import Gyro, Turbulence
+from liqnav_core.gap import RATE_LOOP_HZ, DelayLine, Gap, response
 from liqnav_core.geometry import Floats
 
 NO_GAP = Gap()
+MAX_RATE = 4000.0  # °/s, past any gyro's range; it keeps a tumbling vehicle's numbers finite
 _NEXT, _AFTER_NEXT = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 
@@ -28,47 +29,62 @@ class Plant(Protocol):
         """Advance one tick. Commands are [count, rotors], in [0, 1]."""
 
 
-class Dynamics:
-    """Euler's equations for one airframe across one gap."""
+class Dynamics(NamedTuple):
+    """Lagging motors and Euler's equations over one tick, in NumPy or JAX. Each value may have a row per vehicle."""
 
-    def __init__(self, airframe: Airframe, gap: Gap) -> None:
-        actual = gap.applied_to(airframe)
-        inertia = np.array(actual.inertia)
-        torques = airframe.allocation()[1:] * gap.gains_for(airframe) * airframe.max_rotor_thrust
-        self.motor_response = 1 - math.exp(-1 / (RATE_LOOP_HZ * actual.motor.lag))
-        self._push = np.degrees(torques.T / inertia) / RATE_LOOP_HZ
-        self._coupling = np.radians((inertia[_NEXT] - inertia[_AFTER_NEXT]) / inertia) / RATE_LOOP_HZ
+    speeding_up: Floats  # the share of the way to its wanted speed that a rotor goes
+    slowing_down: Floats
+    sag: Floats
+    hover_load: Floats
+    push: Floats  # [rotors, 3], for each squared speed
+    kick: Floats  # [rotors, 3], for each change of speed
+    coupling: Floats
+    damping: Floats
 
-    def rate_change(self, rotor_speeds: Floats, rates: Floats) -> Floats:
-        """Over one tick."""
-        gyroscopic = self._coupling * rates.take(_NEXT, -1) * rates.take(_AFTER_NEXT, -1)
-        return (rotor_speeds * rotor_speeds) @ self._push + gyroscopic
+    @classmethod
+    def of(cls, airframe: Airframe, gap: Gap) -> "Dynamics":
+        actual, hover = gap.applied_to(airframe), airframe.hover_speed
+        inertia, lag = np.array(actual.inertia), actual.motor.lag
+        push = np.degrees(airframe.allocation()[1:].T * airframe.max_rotor_thrust / inertia)
+        return cls(
+            *np.array([[response(lag)], [response(lag * gap.braking)], [gap.battery_sag], [hover**2]]),
+            push * np.c_[list(gap.gains_for(airframe))] / RATE_LOOP_HZ,
+            push * (0, 0, 2 * hover * actual.motor.yaw_lead),
+            np.radians((inertia[_NEXT] - inertia[_AFTER_NEXT]) / inertia) / RATE_LOOP_HZ,
+            np.divide(gap.damping, RATE_LOOP_HZ),
+        )
 
-    def rate_change_slopes(self, rotor_speeds: Floats, rates: Floats, slopes: Floats) -> tuple[Floats, Floats]:
-        """From a scalar's slope at `rate_change`, its slopes at the rotor speeds and at the rates."""
-        coupled = self._coupling * slopes
-        at_rates = coupled.take(_NEXT, -1) * rates.take(_AFTER_NEXT, -1)
-        at_rates += coupled.take(_AFTER_NEXT, -1) * rates.take(_NEXT, -1)
-        return 2 * rotor_speeds * (slopes @ self._push.T), at_rates
+    def speed_change(self, speeds: Floats, wanted: Floats) -> Floats:
+        load = (speeds * speeds).sum(axis=-1, keepdims=True) / speeds.shape[-1]
+        to_go = wanted * (1 - self.sag * (load - self.hover_load)) - speeds
+        return to_go * (self.slowing_down + (to_go > 0) * (self.speeding_up - self.slowing_down))
+
+    def rate_change(self, speeds: Floats, speed_change: Floats, rates: Floats) -> Floats:
+        torques = (speeds * speeds)[..., None] * self.push + speed_change[..., None] * self.kick
+        gyroscopic = self.coupling * rates[..., _NEXT] * rates[..., _AFTER_NEXT]
+        return torques.sum(axis=-2) + gyroscopic - self.damping * rates
+
+    def step(self, speeds: Floats, rates: Floats, wanted: Floats, gusts: Floats) -> tuple[Floats, Floats]:
+        """The next rotor speeds and rates."""
+        change = self.speed_change(speeds, wanted)
+        speeds = speeds + change
+        rates = rates + self.rate_change(speeds, change, rates) + gusts / RATE_LOOP_HZ
+        return speeds, rates.clip(-MAX_RATE, MAX_RATE)
 
 
 class RatePlant:
-    MAX_RATE = 4000.0  # °/s, past any gyro's range; it keeps a tumbling vehicle's numbers finite
-
     def __init__(self, airframe: Airframe, gap: Gap = NO_GAP) -> None:
         self.airframe, self.gap = airframe, gap
-        self._dynamics = Dynamics(airframe, gap)
+        self._dynamics = Dynamics.of(airframe, gap)
 
     def reset(self, count: int, rng: np.random.Generator) -> None:
         self.rates: Floats = np.zeros((count, 3))
         self.rotor_speeds: Floats = np.full((count, len(self.airframe.rotors)), self.airframe.hover_speed)
-        self._delay = DelayLine(self.gap.delay, self.rotor_speeds)
-        self._read_gyro = Gyro(self.airframe, self.gap, count, rng)
-        self.gyro = self._read_gyro(self.rates)
+        self._delay = DelayLine(self.gap.applied_to(self.airframe).motor.delay, self.rotor_speeds)
+        self._read_gyro, self._gusts = Gyro(self.airframe, self.gap, count, rng), Turbulence(self.gap, count, rng)
+        self.gyro = self._read_gyro(self.rates, self.rotor_speeds)
 
     def step(self, motor_commands: Floats) -> None:
         wanted = self._delay(self.airframe.motor.speed_share(motor_commands))
-        self.rotor_speeds = self.rotor_speeds + self._dynamics.motor_response * (wanted - self.rotor_speeds)
-        rates = self.rates + self._dynamics.rate_change(self.rotor_speeds, self.rates)
-        self.rates = rates.clip(-self.MAX_RATE, self.MAX_RATE)
-        self.gyro = self._read_gyro(self.rates)
+        self.rotor_speeds, self.rates = self._dynamics.step(self.rotor_speeds, self.rates, wanted, self._gusts())
+        self.gyro = self._read_gyro(self.rates, self.rotor_speeds)

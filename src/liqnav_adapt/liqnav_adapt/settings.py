@@ -23,7 +23,7 @@ class AdaptSettings(Settings):
     exploration: Share
 
     anchor_weight: float = Field(ge=0, le=MAX_ANCHOR_WEIGHT)
-    updates: int = Field(ge=1, le=100_000)
+    updates: int = Field(ge=0, le=100_000)
     warm_up_steps: int = Field(ge=0)
     actor_rate: LearningRate
     critic_rate: LearningRate
@@ -35,6 +35,7 @@ class AdaptSettings(Settings):
     refinements: int = Field(ge=0, le=10_000)
     refinement_rate: LearningRate
     motor_threshold: PositiveFloat
+    power_weight: float = Field(default=0.0, ge=0, le=10)
     trim: bool
     gate: bool
     aggressive_slack: Share

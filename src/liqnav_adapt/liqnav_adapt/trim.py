@@ -18,11 +18,11 @@ MAX_TRIM = 0.3
 
 
 def find_trim(airframe: Airframe, gap: Gap) -> Floats:
-    dynamics, throttle = Dynamics(airframe, gap), hover_throttle(airframe)
+    dynamics, throttle = Dynamics.of(airframe, gap), hover_throttle(airframe)
 
     def imbalance(actions: Floats) -> Floats:
         speeds = airframe.motor.speed_share(mix(actions, throttle))
-        return np.append(dynamics.rate_change(speeds, np.zeros(3)), 1e-3 * actions)
+        return np.append(dynamics.rate_change(speeds, 0 * speeds, np.zeros(3)), 1e-3 * actions)
 
     trim = least_squares(imbalance, np.zeros(len(airframe.rotors))).x
     return (trim - trim.mean()).clip(-MAX_TRIM, MAX_TRIM)

@@ -9,6 +9,7 @@ from liqnav_core.geometry import Floats
 from liqnav_core.settings import Settings, Version1
 
 GRAVITY = 9.81
+MAX_DELAY = 0.04  # s
 
 
 class Rotor(Settings):
@@ -25,6 +26,9 @@ class Motor(Settings):
     speed_curve: tuple[NonNegativeFloat, PositiveFloat, float] = (0.0, 1.0, 0.0)
     rotor_inertia: NonNegativeFloat = 0.0  # kg m², of the propeller and the bell; used for power alone
     efficiency: float = Field(default=0.75, gt=0, le=1)  # shaft power over electrical power
+    # These two act under the firmware and autopilots, and not under the simulator's own rate loop.
+    delay: float = Field(default=0.0, ge=0, le=MAX_DELAY)  # s from a command to its motor
+    yaw_lead: float = Field(default=0.0, ge=0, le=2)  # s; a rotor that speeds up kicks the body at once
 
     def speed_share(self, commands: Floats) -> Floats:
         """The steady speed for each command, as a share of the top speed."""

@@ -22,7 +22,8 @@ def fallback_gains(airframe: Airframe) -> Floats:
     speeding = motor.speed_share_slope(np.array(motor.command_for(airframe.hover_speed)))
     thrust_per_action = airframe.max_rotor_thrust * airframe.hover_speed * speeding
     torques = (airframe.allocation()[1:] * axis_directions(airframe)).sum(axis=1) * thrust_per_action
-    derivative = gains.rate_derivative * RATE_LOOP_HZ
+    # The rotors' kick makes a real vehicle yaw at once, and a derivative on that oscillates.
+    derivative = gains.rate_derivative * RATE_LOOP_HZ * np.array([1, 1, 0])
     terms = gains.rate, np.divide(gains.rate, INTEGRAL_TIME * RATE_LOOP_HZ), derivative, derivative
     in_actions = np.array(np.broadcast_arrays(*terms)) / np.degrees(torques / airframe.inertia)
     return np.vstack((in_actions, np.full(3, DERIVATIVE_LAG * RATE_LOOP_HZ)))

@@ -1,62 +1,66 @@
-"""What each addition to the paper's adaptation buys. Each row adds one thing to the row above."""
+"""What each part of adaptation buys, on a vehicle with every effect that a gap can hold."""
 
 from liqnav.experiments.study import Findings, Study, having, scaled
 from liqnav.jobs.cache import Record
 from liqnav.reports.rate_plots import progress_figure
 from liqnav.reports.tables import markdown_table, rate_cells, spread
-from liqnav.training.rates.adaptation import adapt_in_simulation
+from liqnav.training.rates.adaptation import Step, adapt_in_simulation
 from liqnav.training.rates.comparison import FLIGHTS, TEST_SEED
 from liqnav_adapt.controller import RateController
 from liqnav_adapt.flight import Controller
 from liqnav_adapt.measures import mean_reward, measure
-from liqnav_adapt.pid import GENERATIONS, tune_pid
+from liqnav_adapt.pid import Pid
 from liqnav_adapt.plant import RatePlant
 from liqnav_adapt.settings import adapt_settings
-from liqnav_adapt.sticks import GENTLE
+from liqnav_adapt.tuning import GENERATIONS, on_plant, tune_pid
+from liqnav_core.gap import Gap
 from liqnav_core.settings import override
+from liqnav_sim.vehicle.airframe import load_airframe
 from liqnav_sim.vehicle.bullet_plant import BulletPlant
-from liqnav_sim.vehicle.gap import load_gap
+from liqnav_sim.vehicle.gap import ROUGH_GAP, load_gap
 
-# The keys that each addition takes from the safe method.
-ADDITIONS = {
-    "+ gate": ("gate",),
-    "+ refreshed anchor": ("refreshed_flights",),
-    "+ trim": ("trim",),
-    "+ safe's rates and weight": ("anchor_weight", "updates", "actor_rate", "critic_rate", "final_rate_share"),
-    "+ imagined flights": ("imagined_flights",),
-    "+ refinement = safe": ("refinements",),
+CRITIC = {"updates": 1000, "anchor_weight": 0.3}
+METHODS: dict[str, Record] = {
+    "safe": {},
+    "with no gate": {"gate": False},
+    "with no trim": {"trim": False},
+    "with an anchor": {"anchor_weight": 0.3},
+    "with an anchored critic": CRITIC,
+    "that critic, with no refinement": CRITIC | {"refinements": 0},
+    "paper": adapt_settings("paper").model_dump(),
 }
-PLOTTED = ("+ refinement = safe", "naive", "paper", "+ gate")
-WORSE = 1.05  # a step that raises an MAE by this much put a worse controller in the air
+FIRST, ORIGINAL, FITTED, TUNED = "the firmware's PID", "original", "PID tuned on the fit", "PID tuned on the target"
+WORSE = 1.1  # a step that raises an MAE by this much put a worse controller in the air
 
 
-def methods() -> dict[str, Record]:
-    naive, paper, safe = (adapt_settings(name).model_dump() for name in ("naive", "paper", "safe"))
-    table, latest = {"naive": naive, "paper": paper}, paper
-    for name, keys in ADDITIONS.items():
-        table[name] = latest = latest | {key: safe[key] for key in keys}
-    return table | {"safe, no anchor": safe | {"anchor_weight": 0}, "safe, no gate": safe | {"gate": False}}
-
-
-def _scores(controller: Controller, original: RateController, effort: float) -> Record:
-    airframe, flights = original.airframe, scaled(FLIGHTS, effort)
-    target = measure(BulletPlant(airframe, load_gap()), controller, flights, TEST_SEED)
+def scores(controller: Controller, gap: Gap, effort: float) -> Record:
+    airframe, flights = load_airframe("racer"), scaled(FLIGHTS, effort)
+    target = measure(BulletPlant(airframe, gap), controller, flights, TEST_SEED)
     return target._asdict() | {"source_reward": mean_reward(RatePlant(airframe), controller, flights, TEST_SEED)}
 
 
-def baseline(method: str, effort: float) -> Record:
-    original = RateController.load()
-    if method == "before":
-        return _scores(original, original, effort)
-    pid = tune_pid(RatePlant(original.airframe, load_gap()), GENTLE, scaled(GENERATIONS, effort))
-    return _scores(pid, original, effort)
+def adapted(values: Record, gap: Gap, seed: int, effort: float) -> list[Step]:
+    settings = override(adapt_settings(), values)
+    settings = override(settings, {"steps": scaled(settings.steps, effort)})
+    return list(adapt_in_simulation(RateController.load(), gap, settings, seed, scaled(FLIGHTS, effort)))
+
+
+def tuned(gap: Gap, effort: float) -> Pid:
+    airframe = load_airframe("racer")
+    return tune_pid(airframe, on_plant(airframe, gap), adapt_settings().motor_threshold, scaled(GENERATIONS, effort))
+
+
+def baseline(method: str, seed: int, effort: float) -> Record:
+    original, gap = RateController.load(), load_gap(ROUGH_GAP)
+    if method in (FIRST, ORIGINAL):
+        return scores(original if method == ORIGINAL else Pid.fallback(original.airframe), gap, effort)
+    fit = adapted({"refinements": 0}, gap, seed, effort)[-1].fit if method == FITTED else None
+    return scores(tuned(fit.gap if fit else gap, effort), gap, effort)
 
 
 def adaptation(method: str, values: Record, seed: int, effort: float) -> Record:
-    original = RateController.load()
-    settings = override(adapt_settings(), values | {"steps": scaled(values["steps"], effort)})
-    steps = list(adapt_in_simulation(original, load_gap(), settings, seed, scaled(FLIGHTS, effort)))
-    return _scores(steps[-1].incumbent, original, effort) | {"steps": [step.record() for step in steps]}
+    steps = adapted(values, gap := load_gap(ROUGH_GAP), seed, effort)
+    return scores(steps[-1].flying, gap, effort) | {"steps": [step.record() for step in steps]}
 
 
 def _setbacks(before: Record, steps: list[Record]) -> int:
@@ -65,16 +69,18 @@ def _setbacks(before: Record, steps: list[Record]) -> int:
 
 
 def run(study: Study) -> Findings:
-    before, pid = study.run(baseline, [{"method": "before"}, {"method": "PID tuned on the target"}])
-    kinds = [{"method": name, "values": values} for name, values in methods().items()]
+    once = [{"method": name, "seed": 0} for name in (FIRST, ORIGINAL, TUNED)]
+    first, original, pid, *fitted = study.run(baseline, once + [{"method": FITTED, "seed": n} for n in study.seeds])
+    kinds = [{"method": name, "values": values} for name, values in METHODS.items()]
     runs = study.run(adaptation, [kind | {"seed": seed} for kind in kinds for seed in study.seeds])
-    rows = []
-    for name in ("before", *methods(), pid["method"]):
-        own = having([before, *runs, pid], method=name)
+    runs, rows, curves = [first, original, *runs, *fitted, pid], [], {}
+    for name in (FIRST, ORIGINAL, *METHODS, FITTED, TUNED):
+        own = having(runs, method=name)
         row = {"Method": name} | rate_cells(*own) | {"Source reward": spread((run["source_reward"] for run in own), 3)}
-        steps = [run["steps"] for run in own if "steps" in run]
-        flown = sum(step["accepted"] for run in steps for step in run)
-        worse = sum(_setbacks(before, run) for run in steps)
-        rows.append(row | {"Worse / flown": f"{worse} / {flown}" if steps else ""})
-    curves = {name: [run["steps"] for run in having(runs, method=name)] for name in PLOTTED}
-    return Findings([before, pid, *runs], markdown_table(rows), progress_figure(before, pid, curves))
+        row["Worse / flown"] = ""
+        if name in METHODS:
+            before, steps = first if METHODS[name].get("gate", True) else original, [run["steps"] for run in own]
+            flown, curves[name] = sum(step["accepted"] for run in steps for step in run), (before, steps)
+            row["Worse / flown"] = f"{sum(_setbacks(before, run) for run in steps)} / {flown}"
+        rows.append(row)
+    return Findings(runs, markdown_table(rows), progress_figure(pid, curves))

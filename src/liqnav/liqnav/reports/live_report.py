@@ -11,11 +11,12 @@ from liqnav.reports.tables import markdown_table, rate_cells
 from liqnav.training.rates.comparison import FLIGHTS, TEST_SEED, compare, tuned_pid
 from liqnav.training.rates.recorded_sticks import RecordedSticks
 from liqnav_adapt.controller import RateController
+from liqnav_adapt.flight import Controller
 from liqnav_adapt.live.journal import LOG, RESULT, controller_file, read_log, result_step, standing_steps
 from liqnav_adapt.measures import measure
-from liqnav_adapt.pid import GENERATIONS
+from liqnav_adapt.pid import Pid
 from liqnav_adapt.plant import RatePlant
-from liqnav_adapt.sticks import GENTLE
+from liqnav_adapt.tuning import GENERATIONS
 from liqnav_core.errors import InputError
 from liqnav_core.gap import Gap
 from liqnav_sim.vehicle.bullet_plant import BulletPlant
@@ -41,24 +42,34 @@ def write_live_report(
         raise InputError(f"no plant could be fitted, so nothing was uploaded: {entries[-1].reason}; see {folder / LOG}")
     result = result_step(entries)
     shown = standing_steps(entries)[-1] if result is None else result
-    before, after, flew = load(0), load(shown), result is not None
+    airframe, flew, tuning = load(0).airframe, result is not None, (pid_generations, log.settings.motor_threshold)
     logger.info("measuring %s", controller_file(folder, shown))
-    twin = RatePlant(before.airframe, gap)
-    plant, pid = BulletPlant(before.airframe, gap) if true_gap else twin, tuned_pid(twin, GENTLE, pid_generations)
-    measurements = compare(plant, {"before": before, "after": after, "pid": pid}, flights, sticks)
+    twin, first = RatePlant(airframe, gap), Pid.fallback(airframe)
+    controllers: dict[str, Controller] = {
+        "before": first,
+        "after": load(shown),
+        "pid": tuned_pid(airframe, gap, *tuning),
+    }
+    if true_gap and fitted:
+        controllers["pid_fitted"] = tuned_pid(airframe, fitted, *tuning)
+    plant = BulletPlant(airframe, gap) if true_gap else twin
+    measurements = compare(plant, controllers | {"original": load(0)}, flights, sticks)
 
-    score = functools.cache(lambda step: measure(twin, load(step), flights, TEST_SEED)._asdict())
+    @functools.cache
+    def score(step: int | None) -> dict[str, float]:
+        return measure(twin, first if step is None else load(step), flights, TEST_SEED)._asdict()
+
     steps = [
         entry.model_dump(mode="json", exclude={"fitted_gap"})
-        | {"accepted": entry.fate not in ("rejected", "reverted")}
-        | score(standing_steps(entries[: step + 1])[-1])
+        | {"accepted": entry.fate not in ("rejected", "held_back", "reverted")}
+        | score(result_step(entries[: step + 1]))
         for step, entry in enumerate(entries)
     ][1:]
     measured_on = "the simulated vehicle" if true_gap else "the fitted plant"
     files = FILES | {"log": LOG} | ({"controller": RESULT} if log.finished and flew else {})
     summary: dict[str, Any] = {
         "version": SUMMARY_VERSION,
-        "airframe": before.airframe.name,
+        "airframe": airframe.name,
         "seed": log.seed,
         "measured_on": measured_on,
         "passed_its_trial": flew,
@@ -68,7 +79,7 @@ def write_live_report(
         "fitted_gap": fitted.model_dump(mode="json") if fitted else None,
         "files": {kind: str((folder / name).absolute()) for kind, name in files.items()},
     }
-    curves = progress_figure(summary["before"], summary["pid"], {"over the link": [steps]})
+    curves = progress_figure(summary["pid"], {"over the link": (summary["before"], [steps])})
     write_folder(folder, dict(zip(FILES.values(), (flights_figure(measurements), curves, summary), strict=True)))
 
     table = markdown_table(
@@ -77,6 +88,9 @@ def write_live_report(
     flown = sum(entry.upload_seconds is not None for entry in entries)
     reverted = sum(entry.fate == "reverted" for entry in entries)
     ending = f"The controller, the log and plots are in {folder}"
+    if (own := entries[shown]).flown_error is not None:
+        errors = f"{own.flown_error:.2f}°/s, where {own.predicted_error:.2f} was predicted"
+        ending = f"In the air, the last graph's error by the gyro was {errors}.\n{ending}"
     if not flew:
         ending = f"None flew well, so there is no {RESULT}: {entries[shown].describe()}. The log is in {folder}"
     return summary, (

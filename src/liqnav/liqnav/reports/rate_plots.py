@@ -50,18 +50,19 @@ def _plot_roll(axes: Axes, flight: Flight) -> int:
     return shown
 
 
-def progress_figure(
-    before: Mapping[str, float], pid: Mapping[str, float], methods: Mapping[str, Sequence[Sequence[Mapping[str, Any]]]]
-) -> Figure:
-    """The flying controller after each step. A method has one list of steps for each seed."""
+Runs = Sequence[Sequence[Mapping[str, Any]]]  # one list of steps for each seed
+
+
+def progress_figure(pid: Mapping[str, float], methods: Mapping[str, tuple[Mapping[str, float], Runs]]) -> Figure:
+    """The flying controller after each step. A method has the measures of what flew first, and its runs."""
     figure = Figure(figsize=(14, 4), layout="constrained")
     for (key, title), axes in zip(MEASURES.items(), figure.subplots(1, len(MEASURES)), strict=True):
-        for index, (name, runs) in enumerate(methods.items()):
+        for index, (name, (before, runs)) in enumerate(methods.items()):
             values = np.array([[before[key], *(step[key] for step in steps)] for steps in runs])
             axes.semilogy(values.T, color=f"C{index}", linewidth=1)[0].set_label(name)
             run, step = np.nonzero([[not step["accepted"] for step in steps] for steps in runs])
             axes.plot(step + 1, values[run, step + 1], "x", color=f"C{index}", markersize=5)
-        axes.axhline(pid[key], color="black", linestyle=":", label="PID tuned on the target")
+        axes.axhline(pid[key], color="black", linestyle=":", label="tuned PID")
         axes.plot([], [], "kx", markersize=5, label="candidate rejected")
         axes.set(title=title, xlabel="adaptation step")
         axes.xaxis.get_major_locator().set_params(integer=True)

@@ -8,7 +8,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class Perceptron:
 
     def __init__(self, sizes: Sequence[int], rng: np.random.Generator, odd: bool = False) -> None:
         self.shapes, self.odd = list(itertools.pairwise(sizes)), odd
-        self.weights = np.zeros(sum((inputs + 1) * outputs for inputs, outputs in self.shapes), np.float32)
+        self.weights: Floats = np.zeros(sum((inputs + 1) * outputs for inputs, outputs in self.shapes), np.float32)
         for weight, bias in self.layers:
             bound = len(weight) ** -0.5 * (FIRST_OUTPUT_SCALE if weight is self.layers[-1][0] else 1)
             weight[:] = rng.uniform(-bound, bound, weight.shape)
@@ -94,11 +94,15 @@ class Perceptron:
         self.weights += step
 
 
+class Weighted(Protocol):
+    weights: Floats
+
+
 class Adam:
     MEAN_DECAY, SQUARE_DECAY, EPSILON = 0.9, 0.999, 1e-10
     FLOOR = 1e-30  # keeps a dead unit's moments out of the denormal range, where arithmetic is many times slower
 
-    def __init__(self, network: Perceptron, rate: float, name: str) -> None:
+    def __init__(self, network: Weighted, rate: float, name: str) -> None:
         self._network, self.rate, self._name = network, rate, name
         self._mean, self._square = np.zeros_like(network.weights), np.zeros_like(network.weights)
         self._scratch = np.zeros((2, len(network.weights)), network.weights.dtype)

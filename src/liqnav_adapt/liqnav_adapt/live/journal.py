@@ -14,14 +14,23 @@ from pydantic import ConfigDict, Field
 
 from liqnav_adapt.controller import RateController
 from liqnav_adapt.graph import Graph, version_text
-from liqnav_adapt.settings import AdaptSettings
+from liqnav_adapt.settings import AdaptSettings, adapt_settings
 from liqnav_adapt.telemetry import Telemetry
 from liqnav_core.errors import InputError
 from liqnav_core.files import atomic_output, check_writable, move_aside
 from liqnav_core.gap import Gap
-from liqnav_core.settings import Seed, Settings, Version1, validate
+from liqnav_core.settings import Seed, Settings, validate
 
 LOG, RESULT = "log.json", "controller.npz"
+VERSION_1_DEFAULTS = {
+    "updates": 1000,
+    "anchor_weight": 0.3,
+    "refinements": 20,
+    "refinement_rate": 2e-3,
+    "power_weight": 0,
+    "aggressive_slack": 0.05,
+    "source_floor": 0.85,
+}
 
 Fate = Literal["rejected", "accepted", "held_back", "on_trial", "confirmed", "reverted"]
 
@@ -36,6 +45,8 @@ class Entry(Settings):
     graph: str = ""  # its version, unless it was rejected
     fitted_gap: Gap | None = None
     upload_seconds: float | None = None
+    flown_error: float | None = None  # °/s by the smoothed gyro, in a flight after its trial
+    predicted_error: float | None = None
 
     def describe(self) -> str:
         subject = f"graph {self.graph}" if self.graph else "the candidate"
@@ -45,11 +56,19 @@ class Entry(Settings):
 class Log(Settings):
     model_config = ConfigDict(frozen=False)
 
-    version: Version1 = 1
+    version: Literal[1, 2] = 2
     seed: Seed
     settings: AdaptSettings
     finished: bool = False
     steps: list[Entry] = Field(min_length=1)
+
+    def was_asked_for_by(self, settings: AdaptSettings) -> bool:
+        """A run keeps the defaults that it began with."""
+        today, then = adapt_settings().model_dump(), VERSION_1_DEFAULTS if self.version == 1 else {}
+        return all(
+            (own := getattr(self.settings, key)) == asked or (asked, own) == (today[key], then.get(key))
+            for key, asked in settings
+        )
 
 
 def read_log(folder: Path) -> Log:
@@ -90,7 +109,7 @@ class Journal:
         self.folder, self._lock = out / f"run-{newest:03}", threading.RLock()
         if not restart and (self.folder / LOG).exists():
             self.log = log = read_log(self.folder)
-            alike = (log.finished, log.settings, log.seed) == (False, settings, seed)
+            alike = (log.finished, log.seed) == (False, seed) and log.was_asked_for_by(settings)
             if alike and self.controller(0).content() == original.content():
                 self._claim()
                 if log.steps[0].graph != first.graph:
@@ -137,6 +156,13 @@ class Journal:
                     self._save()
             if self.log.finished and result != result_step(self.log.steps):
                 self.finish()
+
+    def note_flight(self, version: int, flown_error: float, predicted_error: float) -> None:
+        with self._lock:
+            for entry in self.log.steps:
+                if entry.graph == version_text(version):
+                    entry.flown_error, entry.predicted_error = flown_error, predicted_error
+            self._save()
 
     def finish(self) -> None:
         """Only a controller that has flown well is written as the result."""

@@ -49,13 +49,16 @@ class Recorder:
         with self._lock:
             self._blocks.clear()
 
-    def take(self, transitions: int, exploring: bool) -> Telemetry | None:
+    def take(self, transitions: int, exploring: bool, version: int | None = None) -> Telemetry | None:
         """The newest stretches that are long enough to fit a plant to, once they hold so many transitions.
 
-        Ticks are numbered afresh with a hole after each stretch, since the count starts again when a device does.
+        With a `version`, only that graph's count. Ticks are numbered afresh with a hole after each stretch,
+        since the count starts again when a device does.
         """
         with self._lock:
-            blocks = [block for block in self._blocks if block.exploring or not exploring]
+            blocks = [
+                block for block in self._blocks if block.exploring == exploring and version in (None, block.version)
+            ]
         cuts = [0, *(i for i in range(1, len(blocks)) if not _follows(blocks[i], blocks[i - 1])), len(blocks)]
         taken: list[Telemetry] = []
         for start, end in reversed(list(itertools.pairwise(cuts))):

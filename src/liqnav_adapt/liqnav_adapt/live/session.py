@@ -13,18 +13,19 @@ from liqnav_adapt.link.client import FailedGraphError, Link, LinkLostError, Uplo
 from liqnav_adapt.link.messages import EXPLORATION_STEPS, MAX_EXPLORATION, Status
 from liqnav_adapt.live.journal import Entry, Journal, standing_steps, version_of
 from liqnav_adapt.live.station import Station
-from liqnav_adapt.pid import Pid
 from liqnav_adapt.settings import AdaptSettings
 from liqnav_adapt.telemetry import Telemetry
 from liqnav_core.airframe_id import AirframeId
 from liqnav_core.errors import InputError
 from liqnav_core.gap import RATE_LOOP_HZ
-from liqnav_core.pid_gains import fallback_gains
 from liqnav_firmware.device import Mode
 from liqnav_firmware.results import Result
 
 MIN_BAUD = 57600
 NAP = 0.05  # s
+MISSES = 2  # flights in a row that belie their prediction; one may be a gust
+MOST_DOUBT = 2.5
+MOST_REFITS = 4  # one flight of a noisy vehicle may be too little evidence
 LONG_WAIT = 10.0  # s more than the ticks should take
 
 State = Literal["stopped", "collecting", "learning", "uploading", "on_trial", "done"]
@@ -67,6 +68,7 @@ class Session:
         self._setbacks = 0  # graphs that failed or were rolled back
         self._overdue_at, self._standing = 0.0, 0
         self._fitted_to: tuple[int, int] | None = None  # a boot, after so many setbacks
+        self._checked: set[int] = set()  # graphs that flew as predicted
         self._noted_revert: tuple[int, int] | None = None
         self._fault: Exception | None = None
         link.expect(AirframeId.of(journal.controller(0).airframe))
@@ -142,12 +144,16 @@ class Session:
         if self._standing != self.journal.standing:
             self._return_to_standing()
         graph = Graph.of(self._adapter.incumbent.network())
+        # Each graph that had to go is a sign that the plant is less well known than its fit says.
+        self._adapter.doubt = min(1 + sum(entry.fate == "reverted" for entry in self.journal.log.steps) / 2, MOST_DOUBT)
         if status.progress is Result.ON_TRIAL:
             self._follow_trial()
         elif self.journal.steps_done and self._fitted_to != (status.boot, setbacks):
             self._refit(status.boot, setbacks)
         elif status.active != graph.version and self._may_fly(graph, status):
             self._deliver(graph, setbacks)
+        elif status.active == graph.version and graph.version not in self._checked and self._adapter.fit:
+            self._check(graph.version)
         elif self.journal.steps_done >= self._settings.steps:
             self.journal.finish()
         elif (telemetry := self._collect()) and setbacks == self._setbacks:
@@ -155,15 +161,20 @@ class Session:
             self._learn(telemetry, setbacks)
 
     def _return_to_standing(self) -> None:
-        *earlier, self._standing = standing_steps(self.journal.log.steps)
-        networks = [self.journal.controller(step).network() for step in earlier]
+        *_, self._standing = standing = standing_steps(self.journal.log.steps)
+        networks = [self.journal.controller(step).network() for step in standing if step]
         self._adapter.return_to(self.journal.controller(self._standing), networks)
 
     def _refit(self, boot: int, setbacks: int) -> None:
         """After a restart or a failure, the vehicle may differ from its fit. No graph goes to it on the old one."""
-        if telemetry := self._collect():
-            self._state, self._fitted_to = "learning", (boot, setbacks)
-            self._adapter.resume(self.journal.steps_done, [telemetry])
+        flown: list[Telemetry] = []
+        while telemetry := self._collect():
+            self._state, flown = "learning", [*flown, telemetry]
+            self._adapter.resume(self.journal.steps_done, flown)
+            if self._adapter.fit or len(flown) == MOST_REFITS:
+                self._fitted_to = boot, setbacks
+                return
+            self._state = "collecting"
 
     def _note(self, status: Status) -> None:
         """A device tells of its last rollback for ever, even one from before this run pushed the same graph."""
@@ -178,15 +189,13 @@ class Session:
             self.journal.mark(status.active, "confirmed")
 
     def _may_fly(self, graph: Graph, status: Status) -> bool:
-        """The gate knows only the incumbent, and the first incumbents may be worse than the PID."""
-        entries, airframe = self.journal.log.steps, self._adapter.incumbent.airframe
+        """The gate knows only the incumbent, and that may be worse than the PID."""
+        entries = self.journal.log.steps
         if entries[self._standing].fate in ("reverted", "held_back") or not self._adapter.fit:
             return False
-        if any(entry.graph == version_text(status.active) for entry in entries):
-            return True
-        if objection := self._adapter.objection_against(Pid(airframe, fallback_gains(airframe))):
-            self.journal.mark(graph.version, "held_back", f"{objection} for the PID")
-        elif status.active:
+        if objection := self._adapter.objection_beside_pid():
+            self.journal.mark(graph.version, "held_back", objection)
+        elif status.active and all(entry.graph != version_text(status.active) for entry in entries):
             logger.warning("replacing graph %s, which this run did not make", version_text(status.active))
         return not objection
 
@@ -206,26 +215,45 @@ class Session:
         self._state, link = "on_trial", self.station.link
         self._wait(lambda: link.status is None or link.status.progress is not Result.ON_TRIAL)
 
-    def _collect(self) -> Telemetry | None:
-        settings, recorder, telemetry = self._settings, self.station.recorder, None
+    def _check(self, version: int) -> None:
+        """The device's own watch sees only a graph that is plainly bad. This sees one that is worse than predicted."""
+
+        def roll_back(link: Link) -> Status | None:
+            return link.roll_back() if link.connect().active == version else None
+
+        for _ in range(MISSES):
+            if not (telemetry := self._collect(version)):
+                return
+            check = self._adapter.check(telemetry)
+            self.journal.note_flight(version, check.flown, check.predicted)
+            if not check.objection:
+                self._checked.add(version)
+                return
+        if self.station.call(roll_back):
+            self._setbacks += 1
+            self.journal.mark(version, "reverted", check.objection or "")
+
+    def _collect(self, version: int | None = None) -> Telemetry | None:
+        """While exploring; or, given a graph's version, its own flight for as long as it is active."""
+        settings, recorder, link, telemetry = self._settings, self.station.recorder, self.station.link, None
+        exploration = 0 if version else settings.exploration
         self._overdue_at += settings.transitions / RATE_LOOP_HZ
 
-        def enough() -> bool:
+        def is_over() -> bool:
             nonlocal telemetry
-            telemetry = recorder.take(settings.transitions, explores)
-            return telemetry is not None
+            telemetry = recorder.take(settings.transitions, round(exploration * EXPLORATION_STEPS) > 0, version)
+            return telemetry is not None or bool(version and link.status and link.status.active != version)
 
-        explores = round(settings.exploration * EXPLORATION_STEPS) > 0
         recorder.clear()
-        self.station.call(lambda link: link.explore(settings.exploration))
-        self._wait(enough)
+        self.station.call(lambda link: link.explore(exploration))
+        self._wait(is_over)
         with contextlib.suppress(LinkLostError):
             self.station.call(lambda link: link.explore(0))
         return telemetry
 
     def _learn(self, telemetry: Telemetry, setbacks: int) -> None:
         self._state, adapter = "learning", self._adapter
-        objection = adapter.step(telemetry).objection
+        objection = adapter.step(telemetry)
         if self._closing:
             return
         if setbacks != self._setbacks:

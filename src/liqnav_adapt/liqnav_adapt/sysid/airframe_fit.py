@@ -12,7 +12,7 @@ from liqnav_adapt.logs.flight_log import FlightLog
 from liqnav_adapt.sysid.findings import Finding
 from liqnav_adapt.sysid.response import AXES, Response
 from liqnav_adapt.sysid.spectra import GROUNDED
-from liqnav_core.airframe import GRAVITY, Airframe
+from liqnav_core.airframe import GRAVITY, MAX_DELAY, Airframe
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats
 from liqnav_core.settings import validate
@@ -33,7 +33,7 @@ class Estimate(NamedTuple):
 def airframe_from(
     log: FlightLog, findings: Mapping[str, Finding], name: str, mass: float | None = None, size: float | None = None
 ) -> Estimate:
-    """An airframe has no delay, so its motors' lag takes that in."""
+    """A delay past an airframe's limit goes into its motors' lag."""
     trusted = [each.fit.response for axis in AXES[:2] if (each := findings[axis]).fit and each.trusted]
     if not trusted:
         raise InputError(f"no airframe is written, since neither roll nor pitch is trusted: {findings['roll'].problem}")
@@ -63,7 +63,8 @@ def airframe_from(
     yaw_inertia, speed = FLATNESS * inertia.sum(), math.sqrt(thrust / (THRUST_COEFFICIENT * diameter**4))
     arm = math.radians(_gain_at(yaw, hover)) * yaw_inertia / (forces[2] * count) if yaw else TORQUE_ARM * size
     lead = yaw.lead if yaw else 5 * lag
-    motor = {"thrust_coefficient": thrust / speed**2, "torque_per_thrust": arm, "lag": lag + delay}
+    motor = {"thrust_coefficient": thrust / speed**2, "torque_per_thrust": arm, "lag": lag + max(delay - MAX_DELAY, 0)}
+    motor |= {"delay": min(delay, MAX_DELAY), "yaw_lead": min(lead, 2.0)}
     motor |= {"max_speed": speed * (idle + 1) / (idle + hover), "rotor_inertia": 2 * lead * arm * thrust / speed}
     values = {
         "name": name,
@@ -111,7 +112,7 @@ def _gyro_noise(log: FlightLog) -> Floats:
 
 
 def _loop_gains(lag: float, delay: float, lead: float) -> dict[str, object]:
-    """The rotors' kick makes yaw answer at once, which bounds its gain, and the derivative's that all axes share."""
+    """The rotors' kick makes yaw answer at once, which bounds its gain."""
     rate, kick = min(0.55 / (lag + 1.5 * delay), 28), max(lead / lag, 1)
     attitude = min(rate / 2.6, 9)
     return {
@@ -121,7 +122,7 @@ def _loop_gains(lag: float, delay: float, lead: float) -> dict[str, object]:
         "attitude": attitude,
         "rate": [rate, rate, min(rate / 2, 0.4 / (kick * (delay + 0.004)))],
         "rate_integral": rate / 14,
-        "rate_derivative": 0.5 / kick,
+        "rate_derivative": 0.5,
     }
 
 

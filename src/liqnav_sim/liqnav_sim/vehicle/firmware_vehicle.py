@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from liqnav_core.airframe import Airframe
-from liqnav_core.gap import RATE_LOOP_HZ, DelayLine, Gap, Gyro
+from liqnav_core.disturbances import Gyro, Turbulence
+from liqnav_core.gap import RATE_LOOP_HZ, DelayLine, Gap
 from liqnav_core.geometry import Command, Vector3
 from liqnav_firmware.uart import BAUD, Noise, PtyWire, Uart, Wire
 from liqnav_sim.timing import TICK_RATE
@@ -20,7 +21,7 @@ class FirmwareVehicle:
     def __init__(self, airframe: Airframe, gap: Gap) -> None:
         """The firmware and the velocity loop are tuned for `airframe`, and know nothing of the gap."""
         self.airframe, self._gap = airframe, gap
-        self.body = Multirotor(gap.applied_to(airframe), RATE_LOOP_HZ, gap.gains_for(airframe))
+        self.body = Multirotor(airframe, RATE_LOOP_HZ, gap)
         self.device, self.pilot_wants_pid = new_device(airframe), False
         self.uart: Uart | None = None
         self.reset((0.0, 0.0, 0.0), 0.0, np.random.default_rng(0))
@@ -45,8 +46,8 @@ class FirmwareVehicle:
         self.idle()
         self.body.reset(position, yaw)
         self.pilot, self._halted = StickPilot(self.airframe, wind), False
-        self._delay = DelayLine(self._gap.delay, np.array(self.body.rotor_speeds))
-        self._gyro = Gyro(self.airframe, self._gap, 1, rng)
+        self._delay = DelayLine(self.body.airframe.motor.delay, np.array(self.body.rotor_speeds))
+        self._gyro, self._gusts = Gyro(self.airframe, self._gap, 1, rng), Turbulence(self._gap, 1, rng)
 
     def step(self, command: Command, wind: Vector3) -> None:
         self.body.wind = wind
@@ -64,9 +65,10 @@ class FirmwareVehicle:
         """`sticks`, in °/s, are added to the rates that the velocity loop asks for."""
         before = self.body.state
         setpoint, throttle = self.pilot.sticks(command, before, sticks)
-        gyro = self._gyro(np.degrees([before.rates]))[0]
+        gyro = self._gyro(np.degrees([before.rates]), np.array([self.body.rotor_speeds]))[0]
         motors = self.device.tick(setpoint, gyro.tolist(), throttle, True, self.pilot_wants_pid)
-        self.body.step(self._delay(self.airframe.motor.speed_share(np.array(motors))).tolist())
+        wanted = self._delay(self.airframe.motor.speed_share(np.array(motors)))
+        self.body.step(wanted.tolist(), self._gusts()[0].tolist())
         self.pilot.feel(before, self.body.state)
         if self.uart:
             self.uart.tick()

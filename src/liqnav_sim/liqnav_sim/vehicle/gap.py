@@ -6,6 +6,7 @@ from liqnav_core.gap import Gap
 from liqnav_core.settings import load_settings
 
 DEFAULT_GAP = Path(__file__).parents[1] / "config" / "gap.yaml"
+ROUGH_GAP = DEFAULT_GAP.with_name("gap_rough.yaml")
 
 
 def load_gap(path: Path = DEFAULT_GAP) -> Gap:

@@ -102,7 +102,7 @@ def adapt_options(parser: argparse.ArgumentParser) -> None:
 
 def experiment_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("name", choices=("lean", "transfer", "composition", "algorithms", "adaptation"))
+    add("name", choices=("lean", "transfer", "composition", "algorithms", "adaptation", "jitter"))
     add("--seeds", type=whole_number(1, 100), default=5, metavar="N", help="default 5")
     add("--effort", type=share, default=1.0, metavar="SHARE", help="of every count of steps, for a quick look")
     add("--workers", type=count, metavar="N", help="default: one for each core")

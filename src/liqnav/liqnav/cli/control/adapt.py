@@ -10,13 +10,12 @@ from liqnav.cli.result import Result
 from liqnav.reports.folder import check_folder, write_folder
 from liqnav.reports.rate_plots import flights_figure, progress_figure
 from liqnav.reports.tables import markdown_table, rate_cells
-from liqnav.training.rates.adaptation import Step, adapt_in_simulation
+from liqnav.training.rates.adaptation import Step, adapt_in_simulation, first_to_fly
 from liqnav.training.rates.comparison import CANNOT_FLY, compare, tuned_pid, why_unflyable
 from liqnav.training.rates.recorded_sticks import read_sticks
 from liqnav_adapt.controller import SHIPPED_CONTROLLER, RateController
-from liqnav_adapt.plant import RatePlant
+from liqnav_adapt.flight import Controller
 from liqnav_adapt.settings import AdaptSettings, adapt_settings
-from liqnav_adapt.sticks import GENTLE
 from liqnav_core.errors import InputError
 from liqnav_core.files import atomic_output
 from liqnav_core.gap import Gap
@@ -36,32 +35,37 @@ def run(arguments: Namespace) -> Result:
     started, out, source = time.monotonic(), arguments.out, arguments.controller or SHIPPED_CONTROLLER
     settings = adapt_settings(arguments.method, *filter(None, [arguments.config]))
     settings = override(settings, {"steps": arguments.steps}, "options")
-    before, sticks = RateController.load(source), read_sticks(arguments.sticks) if arguments.sticks else None
+    original, sticks = RateController.load(source), read_sticks(arguments.sticks) if arguments.sticks else None
     if arguments.port is not None:
-        return adapt_vehicle(before, settings, sticks, arguments)
+        return adapt_vehicle(original, settings, sticks, arguments)
     if arguments.key or arguments.restart:
         raise InputError("--key and --restart need --port")
     gap = load_gap(*filter(None, [arguments.gap]))
-    target = BulletPlant(before.airframe, gap)
+    target = BulletPlant(original.airframe, gap)
     check_folder(out, [*FILES.values(), CHECKPOINT, f"{CANNOT_FLY}/{FILES['controller']}"])
     if source.resolve() == (out / FILES["controller"]).resolve():
         raise InputError(f"{source}: the adapted controller would replace it; choose another --out")
 
-    steps = naive_steps = _adapt(arguments.method, before, gap, settings, arguments, out / CHECKPOINT)
+    steps = naive_steps = _adapt(arguments.method, original, gap, settings, arguments, out / CHECKPOINT)
     if arguments.method != "naive":
         flying = settings.model_dump(include={"steps", "transitions", "exploration"})
-        naive_steps = _adapt("naive", before, gap, override(adapt_settings("naive"), flying), arguments)
-    after, fit = steps[-1].incumbent, steps[-1].fit
-    pid = tuned_pid(RatePlant(before.airframe, gap), GENTLE, arguments.pid_generations)
-    naive = naive_steps[-1].incumbent
-    trials = compare(target, {"before": before, "after": after, "naive": naive, "pid": pid}, arguments.flights, sticks)
+        naive_steps = _adapt("naive", original, gap, override(adapt_settings("naive"), flying), arguments)
+    last, fit = steps[-1], steps[-1].fit
+    after = last.flying if isinstance(last.flying, RateController) else last.incumbent
+    tuning = arguments.pid_generations, settings.motor_threshold
+    pid = tuned_pid(original.airframe, gap, *tuning)
+    controllers: dict[str, Controller] = {"before": first_to_fly(original, settings), "after": after, "pid": pid}
+    if fit:
+        controllers["pid_fitted"] = tuned_pid(original.airframe, fit.gap, *tuning)
+    controllers |= {"original": original, "naive": naive_steps[-1].incumbent}
+    trials = compare(target, controllers, arguments.flights, sticks)
     problem = why_unflyable(trials["after"].gentle, trials["after"].aggressive)
     folder, accepted = out / CANNOT_FLY if problem else out, sum(step.objection is None for step in steps)
 
     records = {arguments.method: [step.record() for step in steps], "naive": [step.record() for step in naive_steps]}
     summary = {
         "version": SUMMARY_VERSION,
-        "airframe": before.airframe.name,
+        "airframe": original.airframe.name,
         "method": arguments.method,
         "seed": arguments.seed,
         **{name: trial.measures for name, trial in trials.items()},
@@ -74,7 +78,8 @@ def run(arguments: Namespace) -> Result:
         "seconds": time.monotonic() - started,
         "files": {kind: str((folder / name).absolute()) for kind, name in FILES.items()},
     }
-    curves = progress_figure(summary["before"], summary["pid"], {name: [run] for name, run in records.items()})
+    starts = {arguments.method: summary["before"], "naive": summary["original"]}
+    curves = progress_figure(summary["pid"], {name: (starts[name], [run]) for name, run in records.items()})
     write_folder(folder, dict(zip(FILES.values(), (after.save, flights_figure(trials), curves, summary), strict=True)))
     if accepted:  # or it is another run's
         (out / CHECKPOINT).unlink(missing_ok=True)

@@ -107,6 +107,6 @@ def _row(axis: str, found: dict[str, Any]) -> dict[str, str]:
 
 def _airframe_text(estimate: Estimate) -> str:
     values = estimate.airframe.model_dump(mode="json")
-    comments = ["From a flight log, by `liqnav identify`. The motors' lag includes the delay.", *estimate.guesses]
+    comments = ["From a flight log, by `liqnav identify`.", *estimate.guesses]
     body = yaml.safe_dump(values, default_flow_style=None, sort_keys=False, allow_unicode=True)
     return "".join(f"# {line[0].upper()}{line[1:]}\n" for line in comments) + body.rstrip()

@@ -15,7 +15,6 @@ from liqnav_adapt.flight import Controller
 from liqnav_adapt.measures import mean_reward
 from liqnav_adapt.plant import RatePlant
 from liqnav_adapt.rate_training import load_rate_recipe
-from liqnav_adapt.sticks import TRAINING
 from liqnav_core.errors import InputError
 from liqnav_core.settings import override
 from liqnav_sim.vehicle.airframe import load_airframe
@@ -35,7 +34,7 @@ def run(arguments: Namespace) -> Result:
     started = time.monotonic()
     learned, file, problem = train_into(out, airframe, recipe, arguments.seed, arguments.restart)
     seconds, plant, plot = time.monotonic() - started, RatePlant(airframe), plot_path(file)
-    pid = tuned_pid(plant, TRAINING, arguments.pid_generations)
+    pid = tuned_pid(airframe, plant.gap, arguments.pid_generations)
     controllers: dict[str, Controller] = {"learned": learned, "pid": pid}
     trials = compare(plant, controllers, arguments.flights, sticks)
     write_folder(plot.parent, {plot.name: flights_figure(trials)})

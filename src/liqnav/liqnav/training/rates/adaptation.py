@@ -11,6 +11,7 @@ from liqnav_adapt.controller import RateController
 from liqnav_adapt.flight import fly
 from liqnav_adapt.loop import hover_throttle
 from liqnav_adapt.measures import Score, measure
+from liqnav_adapt.pid import Pid
 from liqnav_adapt.plant import RatePlant
 from liqnav_adapt.settings import AdaptSettings
 from liqnav_adapt.sticks import GENTLE, draw_sticks
@@ -22,12 +23,18 @@ from liqnav_sim.vehicle.bullet_plant import BulletPlant
 
 class Step(NamedTuple):
     incumbent: RateController  # after this step
+    flying: RateController | Pid
     objection: str | None  # why the candidate did not fly
     fit: Fit | None
-    score: Score  # the incumbent's on the target; the adapter never sees it
+    score: Score  # the flying one's, on the target; the adapter never sees it
 
     def record(self) -> dict[str, Any]:
         return {"accepted": self.objection is None, "objection": self.objection, **self.score._asdict()}
+
+
+def first_to_fly(controller: RateController, settings: AdaptSettings) -> RateController | Pid:
+    """Behind a gate it is the firmware's PID, as on a vehicle."""
+    return Pid.fallback(controller.airframe) if settings.gate else controller
 
 
 def adapt_in_simulation(
@@ -36,10 +43,12 @@ def adapt_in_simulation(
     """The vehicle flies in PyBullet. Each step is scored on the rate plant, which agrees with it and is far quicker."""
     airframe, rng = controller.airframe, np.random.default_rng([seed, 1])
     vehicle, twin = BulletPlant(airframe, gap), RatePlant(airframe, gap)
-    adapter = Adapter(controller, settings, seed)
+    adapter, flying = Adapter(controller, settings, seed), first_to_fly(controller, settings)
+    score = measure(twin, flying, flights, TEST_SEED)
     for _ in range(settings.steps):
         sticks = draw_sticks(SETTLE_TICKS + settings.transitions + 1, [GENTLE], rng)
-        flight = fly(vehicle, adapter.incumbent, sticks, int(rng.integers(2**32)), settings.exploration)
-        verdict = adapter.step(Telemetry.of_flight(flight, hover_throttle(airframe)))
-        score = measure(twin, adapter.incumbent, flights, TEST_SEED)
-        yield Step(adapter.incumbent, verdict.objection, adapter.fit, score)
+        flight = fly(vehicle, flying, sticks, int(rng.integers(2**32)), settings.exploration)
+        objection = adapter.step(Telemetry.of_flight(flight, hover_throttle(airframe)))
+        if not (objection := objection or (adapter.objection_beside_pid() if settings.gate else None)):
+            flying, score = adapter.incumbent, measure(twin, adapter.incumbent, flights, TEST_SEED)
+        yield Step(adapter.incumbent, flying, objection, adapter.fit, score)

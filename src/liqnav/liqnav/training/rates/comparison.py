@@ -8,8 +8,12 @@ import numpy as np
 from liqnav.training.rates.recorded_sticks import RecordedSticks
 from liqnav_adapt.flight import Controller, Flight
 from liqnav_adapt.measures import fly_test_sticks, mean_absolute_error, score
-from liqnav_adapt.pid import GENERATIONS, Pid, tune_pid
+from liqnav_adapt.pid import Pid
 from liqnav_adapt.plant import Plant
+from liqnav_adapt.settings import adapt_settings
+from liqnav_adapt.tuning import GENERATIONS, on_plant, tune_pid
+from liqnav_core.airframe import Airframe
+from liqnav_core.gap import Gap
 from liqnav_core.progress import progress_bar
 
 FLIGHTS = 32  # for each kind of stick
@@ -47,6 +51,8 @@ def why_unflyable(gentle: Flight, aggressive: Flight) -> str | None:
     return None
 
 
-def tuned_pid(plant: Plant, amplitude: float, generations: int = GENERATIONS) -> Pid:
+def tuned_pid(airframe: Airframe, gap: Gap, generations: int = GENERATIONS, threshold: float | None = None) -> Pid:
+    """With adaptation's own care for smoothness, unless another `threshold` is given."""
+    threshold = threshold or adapt_settings().motor_threshold
     with progress_bar("tuning a PID", generations, "generation") as progress:
-        return tune_pid(plant, amplitude, generations, watch=progress.update)
+        return tune_pid(airframe, on_plant(airframe, gap), threshold, generations, progress.update)

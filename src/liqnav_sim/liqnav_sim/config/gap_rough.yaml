@@ -1,0 +1,1 @@
+../../../../config/gap_rough.yaml
