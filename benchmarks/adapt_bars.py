@@ -1,6 +1,6 @@
 """Adapts to random rough racers over the serial link, and scores the result on each true plant beside tuned PIDs.
 
-python benchmarks/adapt_bars.py OUT [--vehicles 20] [--first 100] [--at-once 3] [--from-log]
+python benchmarks/adapt_bars.py OUT [--vehicles 20] [--first 200] [--at-once 2] [--from-log]
 
 Each racer flies our firmware in real time, while `liqnav adapt --port` runs as a user would run it. With `--from-log`,
 it first flies a blackbox log, and the airframe and the controller come from `identify` and `train-rate`.
@@ -26,19 +26,21 @@ from liqnav.training.rates.hover import stirred_sticks
 from liqnav_adapt.controller import RateController
 from liqnav_adapt.fleet import Draws, Flyer
 from liqnav_adapt.flight import Flight, fly
+from liqnav_adapt.live.journal import LOG, RESULT, read_log
 from liqnav_adapt.measures import LEAD_IN, TICKS, Score, score
 from liqnav_adapt.pid import Pid
 from liqnav_adapt.settings import adapt_settings
 from liqnav_adapt.sticks import AGGRESSIVE, GENTLE, TRAINING, draw_sticks
 from liqnav_adapt.tuning import GENERATIONS, on_plant, tune_pid
 from liqnav_core.airframe import Airframe
-from liqnav_core.gap import RATE_LOOP_HZ, Gap
+from liqnav_core.gap import RATE_LOOP_HZ
 from liqnav_core.key import create_key
 from liqnav_sim.vehicle.airframe import load_airframe
 from rough_racers import HOVER_THROTTLE, Racer, RacerPlant, fly_racer
 
 FLIGHTS, LOG_SECONDS, MOST_SECONDS = 32, 40, 600
 TUMBLING = 300.0  # °/s off the stick, under gentle sticks
+RUN = "run-001"
 ROWS = ("before", "after", "pid", "pid_fitted")
 RACER = load_airframe("racer")
 
@@ -68,30 +70,27 @@ def write_log(path: Path, flight: Flight) -> None:
     np.savetxt(path, np.column_stack([np.arange(len(rows)), rows]), "%d", ",", header=header, comments="")
 
 
-def over_the_link(plant: RacerPlant, airframe: str | Path, more: list[object], folder: Path) -> dict[str, Any]:
-    """`adapt`'s summary, the seconds until its last step, the worst error in the air and the graph left flying."""
+def over_the_link(plant: RacerPlant, airframe: str | Path, more: list[object], folder: Path) -> tuple[float, float]:
+    """The seconds until `adapt` ends its run, and the worst error in the air. Its report is not waited for."""
     rng, port, key = np.random.default_rng(1), folder / "port", folder / "key"
     create_key(key)
-    words = command("adapt", "--port", port, "--key", key, "-o", folder, "--flights", 2, "--pid-generations", 1, *more)
     plant.reset(1, rng)
-    with liqnav.SimulatedBoard(airframe, port, key) as board, (folder / "summary.json").open("w") as summary:
-        adapting, worst, log = subprocess.Popen(words, stdout=summary), 0.0, folder / "run-001/log.json"
-        began = time.monotonic()
+    with liqnav.SimulatedBoard(airframe, port, key) as board:
+        adapting = subprocess.Popen(command("adapt", "--port", port, "--key", key, "-o", folder, *more))
+        began, worst = time.monotonic(), 0.0
         for tick, stick in enumerate(itertools.islice(stirred_sticks(rng), MOST_SECONDS * RATE_LOOP_HZ)):
             plant.step(board.tick(stick, plant.gyro[0], HOVER_THROTTLE)[None])
             worst = max(worst, *np.abs(plant.rates[0] - stick))
             time.sleep(max(began + tick / RATE_LOOP_HZ - time.monotonic(), 0))
-            if tick % RATE_LOOP_HZ == 0 and (adapting.poll() is not None or has_finished(log)):
+            if tick % RATE_LOOP_HZ == 0 and (adapting.poll() is not None or has_finished(folder / RUN)):
                 break
-        else:
-            adapting.kill()
-        seconds = time.monotonic() - began
+        adapting.kill()
         adapting.wait()
-    return json.loads((folder / "summary.json").read_text() or "{}") | {"seconds": seconds, "worst": worst}
+    return time.monotonic() - began, worst
 
 
-def has_finished(log: Path) -> bool:
-    return log.exists() and bool(json.loads(log.read_text())["finished"])
+def has_finished(run: Path) -> bool:
+    return (run / LOG).exists() and read_log(run).finished
 
 
 def scored(racer: Racer, age: float, controller: Flyer) -> Score:
@@ -112,17 +111,17 @@ def vehicle(options: argparse.Namespace, seed: int) -> dict[str, Any]:
     racer, threshold = Racer.drawn(seed), adapt_settings().motor_threshold
     name, original = from_log(racer, folder) if options.from_log else ("racer", None)
     airframe: Airframe = load_airframe(name)
-    run = over_the_link(plant := RacerPlant(racer, RACER), name, ["--controller", original] if original else [], folder)
-    truth = jax.tree_util.Partial(fly_racer, racer, plant.age, HOVER_THROTTLE)
+    plant = RacerPlant(racer, RACER)
+    seconds, worst = over_the_link(plant, name, ["--controller", original] if original else [], folder)
+    truth, steps = jax.tree_util.Partial(fly_racer, racer, plant.age, HOVER_THROTTLE), read_log(folder / RUN).steps
     controllers: dict[str, Flyer] = {"before": Pid.fallback(airframe)}
-    result = run.get("files", {}).get("controller")
-    controllers["after"] = RateController.load(result).network() if result else controllers["before"]
+    result = folder / RUN / RESULT
+    controllers["after"] = RateController.load(result).network() if result.exists() else controllers["before"]
     controllers["pid"] = tune_pid(RACER, truth, threshold, 2 * GENERATIONS)
-    if run.get("fitted_gap"):
-        controllers["pid_fitted"] = tune_pid(airframe, on_plant(airframe, Gap(**run["fitted_gap"])), threshold)
+    if fitted := next((step.fitted_gap for step in reversed(steps) if step.fitted_gap), None):
+        controllers["pid_fitted"] = tune_pid(airframe, on_plant(airframe, fitted), threshold)
     record: dict[str, Any] = {label: scored(racer, plant.age, each) for label, each in controllers.items()}
-    fates = [step["fate"] for step in run.get("steps", [])]
-    record |= {"seed": seed, "seconds": run["seconds"], "worst": run["worst"], "fates": fates}
+    record |= {"seed": seed, "seconds": seconds, "worst": worst, "fates": [step.fate for step in steps]}
     done.write_text(json.dumps(record))
     return record
 
@@ -131,8 +130,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("out", type=lambda name: Path(name).absolute())
     parser.add_argument("--vehicles", type=int, default=20)
-    parser.add_argument("--first", type=int, default=100, help="the first seed; the defaults were tuned on 0 to 11")
-    parser.add_argument("--at-once", type=int, default=3)
+    parser.add_argument("--first", type=int, default=200, help="the first seed; the defaults were tuned on lower ones")
+    parser.add_argument("--at-once", type=int, default=2)
     parser.add_argument("--from-log", action="store_true")
     options, records = parser.parse_args(), []
     with ProcessPoolExecutor(options.at_once, get_context("spawn")) as pool:

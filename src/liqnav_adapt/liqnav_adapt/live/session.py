@@ -24,7 +24,7 @@ from liqnav_firmware.results import Result
 MIN_BAUD = 57600
 NAP = 0.05  # s
 MISSES = 2  # flights in a row that belie their prediction; one may be a gust
-MOST_DOUBT = 2.5
+MOST_DOUBT = 1.5  # a gust can fail a trial too, so it does not grow far
 MOST_REFITS = 4  # one flight of a noisy vehicle may be too little evidence
 LONG_WAIT = 10.0  # s more than the ticks should take
 
@@ -145,7 +145,7 @@ class Session:
             self._return_to_standing()
         graph = Graph.of(self._adapter.incumbent.network())
         # Each graph that had to go is a sign that the plant is less well known than its fit says.
-        self._adapter.doubt = min(1 + sum(entry.fate == "reverted" for entry in self.journal.log.steps) / 2, MOST_DOUBT)
+        self._adapter.doubt = min(1 + sum(entry.fate == "reverted" for entry in self.journal.log.steps) / 4, MOST_DOUBT)
         if status.progress is Result.ON_TRIAL:
             self._follow_trial()
         elif self.journal.steps_done and self._fitted_to != (status.boot, setbacks):
