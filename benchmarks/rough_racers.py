@@ -8,7 +8,6 @@ import math
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from liqnav_adapt.arrays import namespace
@@ -17,6 +16,7 @@ from liqnav_adapt.loop import Memory, mix, observe
 from liqnav_core.geometry import Floats
 
 TICK, MOST_DELAY, TOP_SPEED, HOVER_SPEED, HOVER_THROTTLE = 1 / 720, 8, 2616.2, 1011.3, 0.2714
+DEGREES = 180 / math.pi
 THRUST, TORQUE_ARM, INERTIA = 9.375e-7, 0.0086, np.array([7.69e-4, 10.43e-4, 15.52e-4])
 PLACES, SPINS = (
     np.array([[0.0805, -0.07], [-0.0805, -0.07], [-0.0805, 0.07], [0.0805, 0.07]]),
@@ -89,7 +89,7 @@ class Racer(NamedTuple):
         arrays, flights = namespace(phases), len(phases)
         speeds = arrays.full((flights, 4), HOVER_SPEED)
         sent, clock = arrays.stack([speeds] * MOST_DELAY), age + self.wash_period * phases[:, 4:]
-        return State(sent, speeds, math.tau * phases[:, :4], *arrays.zeros((7, flights, 3)), clock)
+        return State._make([sent, speeds, math.tau * phases[:, :4], *arrays.zeros((7, flights, 3)), clock])
 
     def step(self, now: State, commands: Floats, gust: Floats, hiss: Floats) -> State:
         """`gust` and `hiss` are standard normal."""
@@ -131,10 +131,10 @@ def _faded(values: Floats, news: Floats, memory: float) -> Floats:
 def fly_racer(racer: Racer, age: float, throttle: float, controller: Flyer, draws: Draws) -> Flown:
     def tick(state: Any, inputs: tuple[Any, Any, Any]) -> tuple[Any, Flown]:
         (now, memory, pid, actions), (setpoints, gust, hiss) = state, inputs
-        memory, seen = observe(memory, setpoints, gyro := jnp.degrees(now.gyro), actions)
+        memory, seen = observe(memory, setpoints, gyro := DEGREES * now.gyro, actions)
         pid, actions = act(controller, pid, seen)
         commands = mix(actions, throttle)
-        row = Flown(setpoints, jnp.degrees(now.rates), gyro, now.speeds / TOP_SPEED, commands)
+        row = Flown(setpoints, DEGREES * now.rates, gyro, now.speeds / TOP_SPEED, commands)
         return (racer.step(now, commands, gust, hiss), memory, pid, actions), row
 
     now = racer.at_rest(draws.phases[..., 0], age)

@@ -20,6 +20,7 @@ policy:
     imu_frame: base_link        # the IMU's frame, whose axes must be the body's
     fov: 0.0                    # degrees across, of a camera with no calibration; 0 needs its CameraInfo
     needs_colour: true          # false accepts a real camera's grey images, for a policy trained on such
+    channel_order: unknown      # unknown, bgr or rgb: of an encoding that names none, such as 8UC3
     compressed: false           # the camera sends CompressedImage; a name that ends in /compressed says so too
     reliable: true              # have lost fragments sent again, if the camera offers that
     blind_rate: 10.0            # steps a second of a policy that takes no picture

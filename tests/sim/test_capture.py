@@ -210,11 +210,13 @@ def test_bad_sources_are_refused_with_what_to_do(capsys, tmp_path, pictures):
     noise = np.random.default_rng(0).integers(256, size=(8, 24, 32, 3), dtype=np.uint8)
     unrelated = yard.save_all(tmp_path / "unrelated", [cv2.resize(frame, None, fx=5, fy=5) for frame in noise])
     assert "0 of 8 photos fit together. They overlap too little" in refused(unrelated)
-    (unrelated / "3.png").write_bytes((unrelated / "3.png").read_bytes()[:900])
+    for name in ("3.png", "4.png", "5.png"):
+        (unrelated / name).write_bytes((unrelated / name).read_bytes()[:900])
     assert "3.png: cannot be read as a picture" in refused(unrelated)
     posed = yard.colmap_folder(tmp_path / "posed", pictures)
-    (posed / "images/4.png").unlink()
-    assert "1 of the photos that it names are missing" in refused(posed)
+    for number in range(4, 12):
+        (posed / f"images/{number}.png").unlink()
+    assert "8 of its 16 pictures cannot be used" in refused(posed)
     (posed / "sparse/0/images.txt").unlink()
     assert "missing or damaged" in refused(posed)
 
@@ -239,7 +241,8 @@ def test_random_damage_to_transforms_gives_poses_or_one_message(tmp_path):
         for text in (mutated(rng, clean), json.dumps(values).encode()):
             (tmp_path / "transforms.json").write_bytes(text)
             try:
-                assert read_transforms(tmp_path / "transforms.json").num_reg_images() >= 8
+                model, _, faults = read_transforms(tmp_path / "transforms.json")
+                assert model.num_reg_images() + len(faults) >= 8
             except InputError:
                 refused += 1
     assert 0 < refused < 10 * FUZZ_ROUNDS

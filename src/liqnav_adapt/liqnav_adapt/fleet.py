@@ -93,10 +93,12 @@ class Draws(NamedTuple):
     @classmethod
     def of(cls, sticks: Floats, rotors: int, rng: np.random.Generator) -> "Draws":
         phases = rng.random((sticks.shape[1], 1 + rotors, 3), np.float32)
-        return cls(sticks.astype(np.float32), *rng.standard_normal((2, *sticks.shape), np.float32), phases)
+        gusts, noise = rng.standard_normal((2, *sticks.shape), np.float32)
+        return cls(sticks.astype(np.float32), gusts, noise, phases)
 
     def repeated(self, times: int) -> "Draws":
-        return Draws(*(np.tile(values, (1, times, 1)) for values in self[:3]), np.tile(self.phases, (times, 1, 1)))
+        sticks, gusts, noise = (np.tile(values, (1, times, 1)) for values in self[:3])
+        return Draws(sticks, gusts, noise, np.tile(self.phases, (times, 1, 1)))
 
 
 class Flown(NamedTuple):
@@ -140,7 +142,7 @@ def fly_fleet(fleet: Fleet, controller: Flyer, draws: Draws) -> Flown:
         speeds, rates = fleet.dynamics.step(speeds, rates, (taps * sent).sum(axis=0), gusts)
         return ((sent, speeds, rates, gusts, angles, gyro), (memory, pid, actions)), row
 
-    rest = jnp.zeros((flights, 3))
+    rest: Any = jnp.zeros((flights, 3))
     speeds = jnp.broadcast_to(idle + fleet.throttle * (linear + square * fleet.throttle), (flights, rotors))
     plant = jnp.broadcast_to(speeds, (len(taps), flights, rotors)), speeds, rest, rest, draws.phases[:, 1:], rest
     loop = Memory.at_start(draws.sticks[0], rest, rotors), (rest, rest), 0 * speeds

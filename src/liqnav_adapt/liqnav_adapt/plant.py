@@ -47,7 +47,10 @@ class Dynamics(NamedTuple):
         inertia, lag = np.array(actual.inertia), actual.motor.lag
         push = np.degrees(airframe.allocation()[1:].T * airframe.max_rotor_thrust / inertia)
         return cls(
-            *np.array([[response(lag)], [response(lag * gap.braking)], [gap.battery_sag], [hover**2]]),
+            np.array([response(lag)]),
+            np.array([response(lag * gap.braking)]),
+            np.array([gap.battery_sag]),
+            np.array([hover**2]),
             push * np.c_[list(gap.gains_for(airframe))] / RATE_LOOP_HZ,
             push * (0, 0, 2 * hover * actual.motor.yaw_lead),
             np.radians((inertia[_NEXT] - inertia[_AFTER_NEXT]) / inertia) / RATE_LOOP_HZ,

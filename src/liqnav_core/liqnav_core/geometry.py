@@ -70,3 +70,14 @@ class Pose:
     def to_local(self, points: ArrayLike) -> Floats:
         """World points [..., 3] as (forward, left, up) of this frame."""
         return (np.asarray(points) - self.position) @ self.rotation
+
+
+def far_offset(points: Floats) -> Floats:
+    """Zero; or, for points [N, 3] too far out for float32 to keep a millimetre of, their middle in whole units."""
+    finite = points[np.isfinite(points).all(axis=1)]
+    middle = np.median(finite, axis=0).round() if len(finite) else np.zeros(3)
+    return middle * (np.abs(middle).max() > 10_000) + 0.0
+
+
+def offset_note(offset: Floats) -> str:
+    return "it lies far from the origin, so ({:.0f}, {:.0f}, {:.0f}) is subtracted from its coordinates".format(*offset)

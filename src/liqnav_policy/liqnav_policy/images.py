@@ -1,5 +1,6 @@
 """RGB pixels and depth from ROS image messages. It reads their fields alone, so rclpy's and a bag's serve alike."""
 
+import re
 from typing import Any, NamedTuple
 
 import cv2
@@ -46,10 +47,10 @@ DARKEST, BRIGHTEST = 12, 250  # levels beyond which a sensor shows only its nois
 SAMPLE_STEP = 4  # pixels; a target at the farthest range is wider
 
 
-def decode(message: Any) -> Pixels:
+def decode(message: Any, channel_order: str = "unknown") -> Pixels:
     """uint8 [height, width, 3] from an Image or a CompressedImage."""
     data = np.frombuffer(message.data, np.uint8)
-    return _raw(message, data) if hasattr(message, "encoding") else _compressed(message.format, data)
+    return _raw(message, data, channel_order) if hasattr(message, "encoding") else _compressed(message.format, data)
 
 
 def decode_depth(message: Any) -> Floats:
@@ -82,9 +83,21 @@ def _check_size(width: int, height: int) -> None:
         raise InputError(f"it is {width}x{height}, and each side must be {SMALLEST_SIDE} to {MAX_IMAGE_SIDE} pixels")
 
 
-def _raw(image: Any, data: Pixels) -> Pixels:
+def _named(encoding: str, channel_order: str) -> str:
+    """cv_bridge's "passthrough" gives OpenCV's type, which does not say which channel is red."""
+    if not (bare := re.fullmatch(r"(8|16)uc([134])", encoding.lower())):
+        return encoding.lower()
+    if bare[2] != "1" and channel_order == "unknown":
+        raise InputError(
+            f"the encoding {encoding} does not say which channel is red, and a wrong guess would swap red and blue; "
+            "set channel_order, or --channel-order, to bgr or rgb"
+        )
+    return {"1": "mono", "3": channel_order, "4": f"{channel_order}a"}[bare[2]] + bare[1]
+
+
+def _raw(image: Any, data: Pixels, channel_order: str) -> Pixels:
     width, height, step = image.width, image.height, image.step
-    if not (encoding := ENCODINGS.get(image.encoding.lower())):
+    if not (encoding := ENCODINGS.get(_named(image.encoding, channel_order))):
         raise InputError(f"unknown encoding {image.encoding!r}; the known ones are {_KNOWN}")
     _check_size(width, height)
     rows, row_bytes = int(height * encoding.rows_per_row), width * encoding.channels * encoding.sample_bytes
@@ -99,7 +112,8 @@ def _raw(image: Any, data: Pixels) -> Pixels:
 
 def _compressed(description: str, data: Pixels) -> Pixels:
     """image_transport describes one as "rgb8; jpeg compressed bgr8": what it was, and what it is."""
-    if description.startswith("bayer") or "compressedDepth" in description:
+    was = description.partition(";")[0].strip().lower()
+    if "compressedDepth" in description:
         raise InputError(f"unknown encoding {description!r}; a compressed image must be a JPEG or PNG in colour")
     try:
         pixels = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
@@ -108,5 +122,11 @@ def _compressed(description: str, data: Pixels) -> Pixels:
     if pixels is None:
         raise InputError(f"its {len(data)} bytes of {description!r} are not a whole JPEG or PNG")
     _check_size(*pixels.shape[1::-1])
+    if (
+        was.startswith("bayer")
+        and (code := ENCODINGS.get(was, ENCODINGS["rgb8"]).to_rgb)
+        and is_grey(np.asarray(pixels, np.uint8))
+    ):
+        return np.asarray(cv2.cvtColor(pixels[..., 0], code), np.uint8)  # the mosaic itself was compressed
     already_rgb = "compressed rgb" in description
     return np.asarray(pixels if already_rgb else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8)

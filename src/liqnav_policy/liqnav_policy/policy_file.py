@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,9 @@ from liqnav_policy.signature import INPUTS, OUTPUTS, STATE, blank_inputs, check_
 SHIPPED_POLICY = Path(__file__).parent / "models" / "liquid.onnx"
 FORMAT_VERSION = 2
 PROVIDERS = {"tensorrt": "TensorrtExecutionProvider", "cuda": "CUDAExecutionProvider", "cpu": "CPUExecutionProvider"}
+EXTERNAL_FILE = re.compile(
+    rb"\n\x08location\x12([\x01-\x7f])"
+)  # protobuf's key, and the length of the name that follows
 NO_CAMERA = "; it declares no camera, so give one of its size, as WxH@FOV, or export it with one to fly it on any rig"
 
 logger = logging.getLogger(__name__)
@@ -169,9 +173,12 @@ def _open(path: Path, threads: int) -> onnxruntime.InferenceSession:
 
 def _sha256(path: Path) -> str:
     """Of the weights too, which torch's newer exporter puts in a file beside the graph."""
-    graph, weights = path.read_bytes(), path.with_name(path.name + ".data")
-    is_split = weights.is_file() and weights.name.encode() in graph
-    return hashlib.sha256(graph + (weights.read_bytes() if is_split else b"")).hexdigest()
+    digest = hashlib.sha256(graph := path.read_bytes())
+    named = (graph[found.end() : found.end() + found[1][0]] for found in EXTERNAL_FILE.finditer(graph))
+    for name in dict.fromkeys(named):
+        if (weights := path.parent / os.fsdecode(name)).is_file():
+            digest.update(weights.read_bytes())
+    return digest.hexdigest()
 
 
 def _declared(metadata: dict[str, str]) -> Declared:

@@ -4,6 +4,7 @@ A policy takes range from apparent size and bearing from position, so a plain re
 """
 
 import functools
+import re
 from typing import Any, NamedTuple
 
 import cv2
@@ -17,6 +18,7 @@ from liqnav_core.settings import validate
 
 UNSEEN = (128, 128, 128)  # where the camera's view is narrower than the policy's; unseen depth is NaN
 ASPECT_TOLERANCE = 0.01
+RECTIFIED = re.compile(r"(^|[/_])(rect|rectified|undistorted)(_\w*)?(/image\w*)?(/compressed)?$")
 LEAST_COVERAGE = 0.9  # of the policy's view; less is worth a warning
 
 
@@ -39,13 +41,19 @@ class Rectifier:
     def is_ready(self) -> bool:
         return bool(self.calibration or self._fov or not self._camera)
 
-    def calibrate(self, info: Any) -> None:
-        """From a CameraInfo. Drivers that have no calibration send one full of zeros, which counts as none."""
+    def calibrate(self, info: Any, topic: str = "") -> None:
+        """From a CameraInfo. Drivers that have no calibration send one full of zeros, which counts as none.
+
+        K and D describe the raw picture, and P the rectified one. Only the pictures' `topic` tells which they are.
+        """
+        lens = tuple(info.k), tuple(info.d), info.distortion_model
+        if RECTIFIED.search(topic):
+            lens = tuple(np.reshape(info.p, (3, 4))[:, :3].flat) if info.p[0] else lens[0], (), "plumb_bob"
         roi, binning = info.roi, (info.binning_x or 1, info.binning_y or 1)
         window = roi.x_offset, roi.y_offset, roi.width or info.width, roi.height or info.height
         # Drivers repeat it just before each image, which would wait for it to be worked out again.
-        if (stated := (tuple(info.k), tuple(info.d), info.distortion_model, window, binning)) != self._info:
-            self.calibration, self._info = _calibration(*stated) if info.k[0] else None, stated
+        if (stated := (*lens, window, binning)) != self._info:
+            self.calibration, self._info = _calibration(*stated) if lens[0][0] else None, stated
 
     def rectify(self, picture: Any) -> Any:
         """Of RGB [H, W, 3], or of depth [H, W], whose values are never blended."""
@@ -77,8 +85,11 @@ def _calibration(
     (left, top, width, height), (across, down) = window, binning
     if not (np.isfinite([*k, *distortion]).all() and min(k[0], k[4], width // across, height // down) > 0):
         raise InputError("CameraInfo: its size and focal lengths must be positive, and its numbers finite")
+    model = FISHEYE if model in ("fisheye", "kannala_brandt") else model
     if not any(distortion) and model != FISHEYE:
         model, distortion = "plumb_bob", (0.0,) * 5
+    while len(distortion) not in COEFFICIENTS.get(model, ()) and len(distortion) > 4 and not distortion[-1]:
+        distortion = distortion[:-1]  # drivers pad them to five or eight
     if len(distortion) not in COEFFICIENTS.get(model, ()):
         known = ", ".join(f"{name} ({' or '.join(map(str, counts))})" for name, counts in COEFFICIENTS.items())
         raise InputError(f"CameraInfo: {model!r} with {len(distortion)} coefficients is not one of {known}")

@@ -30,6 +30,7 @@ class PolicySettings(NavigatorSettings):
     imu_frame: str = setting("base_link", "the IMU's frame, whose axes must be the body's")
     fov: float = setting(0.0, "degrees across, of a camera with no calibration; 0 needs its CameraInfo", ge=0, lt=170)
     needs_colour: bool = setting(True, "false accepts a real camera's grey images, for a policy trained on such")
+    channel_order: Literal["unknown", "bgr", "rgb"] = setting("unknown", "of an encoding that names none, such as 8UC3")
     compressed: bool = setting(False, "the camera sends CompressedImage; a name that ends in /compressed says so too")
     reliable: bool = setting(True, "have lost fragments sent again, if the camera offers that")
     blind_rate: FrameRate = setting(10.0, "steps a second of a policy that takes no picture")

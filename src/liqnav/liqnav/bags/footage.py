@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from liqnav.bags.decoding import can_decode, decode, stamp_of
@@ -13,15 +13,15 @@ from liqnav.bags.topic import Topic, absolute, find_topic, look_up
 from liqnav_core.camera import POLICY_FOV
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import COMMAND_FRAME, Command, check_command_frame
-from liqnav_core.observation import DEPTH, IMAGE, Observation
+from liqnav_core.observation import IMAGE, Observation
 from liqnav_policy import images
 from liqnav_policy.interface import Declared
 from liqnav_policy.pairing import Pairing
 from liqnav_policy.rectifier import Rectifier
 from liqnav_policy.settings import policy_settings
 
-DECODERS: dict[str, Callable[[Any], Any]] = {IMAGE: images.decode, DEPTH: images.decode_depth}
 COMMAND_TYPES = ("geometry_msgs/msg/TwistStamped", "geometry_msgs/msg/Twist")
+YEAR_NS = 365 * 86_400 * 10**9
 GUARD_TOPICS = ("guard/status", "policy/cmd_vel")
 
 logger = logging.getLogger(__name__)
@@ -80,6 +80,7 @@ class Footage:
             self.is_guarded |= COMMAND_FRAME in frames and _is_cmd_vel(self.command_topic)
         self._first_infos = {name: heard[s.info][0].content for name, s in self._streams.items() if heard[s.info]}
         self._stamped = any(image.stamp_ns for image in self.images) or len(self.images) == 1
+        self._odd = _out_of_line([image.stamp_ns or 0 for image in self.images]) if self._stamped else set()
 
     def scales(self, target_size: float | None, velocity_scale: float | None) -> tuple[float, float]:
         """Those given, or else those of the flight, or else the defaults."""
@@ -113,7 +114,7 @@ class Footage:
         uncalibrated = Rectifier(self._declared.camera, fov or POLICY_FOV)
         for name, info in self._first_infos.items():  # it may have come after the first image
             if name in rectifiers:
-                rectifiers[name].calibrate(info)
+                rectifiers[name].calibrate(info, self._streams[name].pictures.name)
         for number, time_ns, messages in self._paired(rectifiers, numbers, label):
             was_calibrated = getattr(flown.get(number), "calibrated", True)
             for name in rectifiers:
@@ -128,8 +129,10 @@ class Footage:
                     )
             stamp_ns = (self.images[number].stamp_ns or 0) if self._stamped else time_ns
             try:
+                if number in self._odd and number not in flown:
+                    raise InputError(f"the stamp of image {number}, {stamp_ns / 1e9:.3f} s, is out of line")
                 seen = {
-                    name: (own if was_calibrated else uncalibrated).rectify(DECODERS[name](decode(messages[name])))
+                    name: (own if was_calibrated else uncalibrated).rectify(self._picture(name, messages[name]))
                     for name, own in rectifiers.items()
                 }
                 seen |= self._readings.at(stamp_ns, time_ns)
@@ -150,6 +153,10 @@ class Footage:
         if self.skipped:
             logger.warning("%d images on %s were skipped; the first: %s", self.skipped, self.camera.name, fault)
 
+    def _picture(self, name: str, message: Message) -> Any:
+        content = decode(message)
+        return images.decode(content, self._sources.channel_order) if name == IMAGE else images.decode_depth(content)
+
     def _paired(
         self, rectifiers: Mapping[str, Rectifier], numbers: Collection[int], label: str
     ) -> Iterator[tuple[int, int, dict[str, Message]]]:
@@ -159,7 +166,7 @@ class Footage:
         pairing, count, found = Pairing[tuple[int, Message]](list(self._streams)), -1, 0
         for message in self._bag.messages([*names, *infos.values()], label):
             for name in (name for name, topic in infos.items() if topic == message.topic):
-                rectifiers[name].calibrate(decode(message))
+                rectifiers[name].calibrate(decode(message), self._streams[name].pictures.name)
             if message.topic not in names:
                 continue
             count += message.topic == self.camera
@@ -170,6 +177,14 @@ class Footage:
                     found += 1
                     yield number, image.time_ns, {name: each for name, (_, each) in paired.items()}
         self.skipped += len(numbers) - found
+
+
+def _out_of_line(stamps: list[int]) -> set[int]:
+    """Those that do not lie between their neighbours, or are zero on a wall clock. A restart of time is neither."""
+    triples = enumerate(zip(stamps, stamps[1:], stamps[2:], strict=False), 1)
+    odd = {number for number, (before, own, after) in triples if before < after and not before <= own <= after}
+    is_wall_clock = sorted(stamps)[len(stamps) // 2] > YEAR_NS
+    return odd | {number for number, stamp in enumerate(stamps) if is_wall_clock and not stamp}
 
 
 def _readable(topic: Topic | None, *types: str) -> Topic | None:

@@ -1,12 +1,14 @@
 """Opens a bag, given its folder or one storage file, and reads what the files really hold."""
 
 import logging
+import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import zstandard
 from rosbags.interfaces import Connection, ConnectionExtRosbag2
 from rosbags.rosbag2.reader import DirectoryReader
 
@@ -17,7 +19,7 @@ from liqnav.bags.topic import Topic
 from liqnav_core.errors import InputError
 
 READERS: dict[str, type[RecoveringMcap | RecoveringSqlite]] = {".mcap": RecoveringMcap, ".db3": RecoveringSqlite}
-ROS1_MAGIC = b"#ROSBAG"
+ROS1_MAGIC, ZSTD_MAGIC, ZSTD = b"#ROSBAG", b"\x28\xb5\x2f\xfd", ".zstd"
 LONGEST_CAUSE = 300  # characters
 
 logger = logging.getLogger(__name__)
@@ -68,13 +70,14 @@ class Bag:
 
     def _read(self, storage: Any, connections: list[Connection]) -> Iterator[tuple[Connection, int, bytes]]:
         if not self._folder:
-            return storage.messages(connections)
+            return ((own, time_ns, _unpacked(data)) for own, time_ns, data in storage.messages(connections))
         # Asked for the metadata's connections, rosbags reads nothing from a file that states another QoS.
         self._folder.storages = [storage]
         return self._folder.messages(connections)
 
     def _open(self, resources: ExitStack) -> list[Any]:
-        if (self.path / METADATA_FILE).is_file():
+        metadata = self.path / METADATA_FILE
+        if metadata.is_file() and metadata.read_bytes().strip(b"\0 \t\r\n"):  # a power cut leaves it empty, or zeros
             self._folder = _Folder(self.path)
             self._folder.open()
             resources.callback(self._folder.close)
@@ -82,12 +85,15 @@ class Bag:
             if not self._folder.storages:
                 raise ValueError("its metadata names no file")
             return list(self._folder.storages)
-        storages = [READERS[file.suffix](file) for file in _storage_files(self.path)]
+        files = [_plain(file, resources) for file in _storage_files(self.path)]
+        if empty := [file for file in files[1:] if not file.stat().st_size]:
+            self.notes.append(f"{empty[0].name} is empty")
+        storages = [READERS[file.suffix](file) for file in files if file not in empty]
         for storage in storages:
             storage.open()
             resources.callback(storage.close)
         if self.path.is_dir():
-            self.notes.append(f"it has no {METADATA_FILE}")
+            self.notes.append(f"its {METADATA_FILE} is empty" if metadata.exists() else f"it has no {METADATA_FILE}")
         return storages
 
     def _judge(self) -> None:
@@ -135,18 +141,38 @@ def _topic(connection: Connection) -> Topic:
     return Topic(str(connection.topic), str(connection.msgtype), offers, str(connection.msgdef.data))
 
 
+def _unpacked(data: bytes) -> bytes:
+    """Only the metadata says that each message is compressed. No CDR begins as zstd does."""
+    return zstandard.ZstdDecompressor().decompressobj().decompress(data) if data[:4] == ZSTD_MAGIC else data
+
+
+def _plain(file: Path, resources: ExitStack) -> Path:
+    if file.suffix != ZSTD:
+        return file
+    plain = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="liqnav-")), file.stem)
+    with file.open("rb") as packed, plain.open("wb") as out:
+        zstandard.ZstdDecompressor().copy_stream(packed, out)
+    return plain
+
+
+def _is_storage(file: Path) -> bool:
+    return Path(file.name.removesuffix(ZSTD)).suffix in READERS and file.is_file()
+
+
 def _storage_files(path: Path) -> list[Path]:
     if not path.exists():
         raise InputError(f"{path}: no such bag")
     if path.is_dir():
-        files = [file for file in path.iterdir() if file.suffix in READERS and file.is_file()]
+        # A recorder that was killed while compressing leaves both forms, and only the plain one is whole.
+        found = sorted(filter(_is_storage, path.iterdir()), reverse=True)
+        files = {file.name.removesuffix(ZSTD): file for file in found if not file.name.startswith("._")}
         if not files:
             raise InputError(f"{path}: not a bag: it holds no {METADATA_FILE}, .mcap or .db3 file")
-        return sorted(files, key=lambda file: (len(file.name), file.name))  # _9 comes before _10
+        return [files[name] for name in sorted(files, key=lambda name: (len(name), name))]  # _9 comes before _10
     if path.is_file():
         with path.open("rb") as file:
             if file.read(len(ROS1_MAGIC)) == ROS1_MAGIC:
                 raise InputError(f"{path}: a ROS 1 bag; turn it into a ROS 2 one with rosbags-convert")
-        if path.suffix in READERS:
+        if _is_storage(path):
             return [path]
     raise InputError(f"{path}: not a bag; name a bag's folder, or a .mcap or .db3 file")

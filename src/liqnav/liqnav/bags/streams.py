@@ -24,6 +24,7 @@ class Sources(NamedTuple):
     imu: str = "imu"
     fov: float | None = None  # degrees across, for want of a calibration
     grey: bool = False  # whether the policy can do without colour
+    channel_order: str = "unknown"
 
 
 class Stream(NamedTuple):

@@ -20,7 +20,7 @@ from liqnav_sim.scenes.scene import is_built_in, scan_path, scene_file_at
 from liqnav_sim.scenes.scene_file import SceneFile
 from liqnav_sim.sensors.rig_file import load_rig
 from liqnav_sim.settings import SimSettings
-from liqnav_sim.splats.files import SUFFIXES, open_splats
+from liqnav_sim.splats.files import holds_splats, open_splats
 from liqnav_sim.tasks.loading import load_task_file
 from liqnav_sim.vehicle.airframe import load_airframe
 from liqnav_sim.vehicle.gap import named_gap
@@ -123,13 +123,13 @@ def _scan_input(name: str, folder: Path) -> Input:
 
 
 def _splats_input(path: Path) -> Input:
-    is_whole = path.is_file() and path.suffix.lower() != ".json"  # an unbundled SOG names its images
+    is_whole = path.is_file() and path.suffix.lower() not in (".json", ".gltf")  # they name other files
     files = [path] if is_whole else _read_by(open_splats, path)
     return Input(files, files)
 
 
 def _object_input(path: Path) -> Input:
-    if path.suffix.lower() in SUFFIXES:
+    if holds_splats(path):
         return _splats_input(path)
     from liqnav_sim.splats.mesh_files import read_mesh
 

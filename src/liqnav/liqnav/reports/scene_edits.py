@@ -19,7 +19,15 @@ ADDED_SKY = "added a sky"
 FOUND_UP = r"(?:found no floor, so assumed that )?up is (?:([+-][xyz])|\((-?\d\.\d+), (-?\d\.\d+), (-?\d\.\d+)\))"
 FOUND_SCALE = r"(?:assumed )?one unit is (\d+(?:\.\d+)?(?:e[+-]\d+)?) m: "
 OUR_NOTE = "|".join(
-    [FOUND_UP, FOUND_SCALE, KEPT, f"{ADDED_SKY}$", r"cropped [\d,]+ floaters", r"from \d+ of \d+ pictures"]
+    [
+        FOUND_UP,
+        FOUND_SCALE,
+        KEPT,
+        f"{ADDED_SKY}$",
+        r"cropped [\d,]+ floaters",
+        r"from \d+ of \d+ pictures",
+        "it lies far from",
+    ]
 )
 SAME_TILT = math.cos(math.radians(5))
 

@@ -25,13 +25,14 @@ class CameraCheck:
         self.kind, self.arrivals = kind, list[Arrival]()
         self._name, self._topic, self._fov = "camera" if kind == IMAGE else kind, topic, settings.fov
         self._rectifier, self._watch = Rectifier(wanted, settings.fov), CameraWatch(settings.needs_colour)
+        self._order = settings.channel_order
         self._picture: Any = None
         self._format = self._fault = ""
 
     def see(self, message: Any, arrival: Arrival) -> None:
         self.arrivals.append(arrival)
         try:
-            self._picture = picture = decode(message) if self.kind == IMAGE else decode_depth(message)
+            self._picture = picture = decode(message, self._order) if self.kind == IMAGE else decode_depth(message)
             self._format = (
                 f"{picture.shape[1]}x{picture.shape[0]} {getattr(message, 'encoding', None) or message.format}"
             )

@@ -30,7 +30,7 @@ class Pictures:
     ) -> None:
         self._node, self._name, self._take = node, name, take
         self.rectifier, self.watch = Rectifier(camera, settings.fov), CameraWatch(settings.needs_colour)
-        self._declared = camera
+        self._declared, self._order = camera, settings.channel_order
         self._beside: CameraInfo | None = None
         if name == IMAGE:
             topic, info = settings.camera, settings.info_topic
@@ -62,7 +62,7 @@ class Pictures:
 
     def seen(self, message: Any) -> Any:
         """As the policy's own camera would have it."""
-        picture = self.rectifier.rectify(decode(message) if self._name == IMAGE else decode_depth(message))
+        picture = self.rectifier.rectify(decode(message, self._order) if self._name == IMAGE else decode_depth(message))
         if not self._node.get_clock().ros_time_is_active:
             self.watch.check(message.data, picture, time.monotonic())
         return picture
@@ -93,7 +93,7 @@ class Pictures:
 
     def _calibrate(self, info: CameraInfo) -> None:
         try:
-            self.rectifier.calibrate(info)
+            self.rectifier.calibrate(info, self._pictures.topic_name)
         except InputError as error:
             self._node.get_logger().error(f"{error}; it is not used", throttle_duration_sec=5.0)
 

@@ -56,7 +56,10 @@ class CpuFitter:
         view = lesson.view
         self._point_to(lots=lesson.lots)
         picture = self.draw(view.camera, view.pose, lesson.background)
-        loss, _ = self.compare(view.planes * (1 / 255 / view.gain).astype(np.float32)[:, None, None])
+        photo = view.planes * (1 / 255 / view.gain).astype(np.float32)[:, None, None]
+        loss, slopes = self.compare(photo if view.masked is None else np.where(view.masked, picture, photo))
+        if view.masked is not None:
+            slopes[:, view.masked] = 0
         self._run(BACKWARD)
         self._point_to(rates=lesson.rates, penalties=lesson.penalties)
         self._run(DESCEND)

@@ -17,8 +17,8 @@ def with_gains(survey: Survey) -> Survey:
     points, logs = [], []
     for view in survey.views:
         small, local = view.shrunk(PATCH), view.pose.to_local(survey.points[view.points])
-        colours = small.colours_at(small.camera.project(local))
-        usable = ((colours > USABLE[0]) & (colours < USABLE[1])).all(1)
+        colours = small.colours_at(pixels := small.camera.project(local))
+        usable = ((colours > USABLE[0]) & (colours < USABLE[1])).all(1) & small.shows(pixels)
         points.append(view.points[usable])
         logs.append(np.log(colours[usable]))
     gains, rows = np.zeros((len(survey.views), 3)), np.concatenate(points)

@@ -14,6 +14,7 @@ TURNED_ENOUGH = 0.03  # the mean square of about 10° of heading
 EARTH_RADIUS = 6.371e6  # m
 LEAST_GPS_SPREAD = 10.0  # m from the middle; a phone's fix wanders by several
 MOST_GPS_MISFIT = 0.2
+LOWEST_SHARE = 0.005  # of the points; reflections and mismatches lie lower still
 
 
 def up_from_poses(poses: Sequence[Pose]) -> Floats:
@@ -28,6 +29,14 @@ def up_from_poses(poses: Sequence[Pose]) -> Floats:
     looks_down = np.linalg.norm(forwards.mean(0)) > 0.9 and travel.var() > 0.25 * positions.var(0).sum()
     up = -forwards.sum(0) if looks_down else ups.sum(0)
     return up / np.linalg.norm(up) if up.any() else ups[0]
+
+
+def level_from_points(poses: Sequence[Pose], points: Floats) -> Level:
+    """For photos that show too little floor to fit a plane to. The lowest points are taken to lie on it."""
+    up, middle = up_from_poses(poses), np.median([pose.position for pose in poses], axis=0)
+    radius = float(np.quantile(distances := np.linalg.norm(points - middle, axis=1), 0.9))
+    floor, top = np.quantile(points[distances < 1.5 * radius] @ up, (LOWEST_SHARE, 1 - LOWEST_SHARE)).tolist()
+    return Level(up, floor, None, top, radius, is_guessed=True)
 
 
 def scale_from_cameras(level: Level, poses: Sequence[Pose], metres: float) -> Scale:

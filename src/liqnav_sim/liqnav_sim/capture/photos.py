@@ -10,16 +10,19 @@ from typing import Any
 import cv2
 import numpy as np
 import pi_heif
+from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
 
 from liqnav_core.errors import InputError
 from liqnav_core.files import writing
 from liqnav_core.progress import progress_bar
 from liqnav_core.settings import Settings
+from liqnav_sim.capture.skipped import report_skipped
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".heic", ".heif", ".webp", ".tif", ".tiff", ".bmp")
 MIN_PHOTOS, MAX_PHOTOS = 8, 1000
 MIN_SIDE = 96
+MASK_MARGIN = 3  # px of a working copy
 FULL_FRAME_DIAGONAL = math.hypot(36, 24)  # mm
 RECORD = "capture.json"  # marks a capture's working folder
 ADVICE = "walk around the place, and take 50 or more sharp photos that each share most of their view with another"
@@ -65,32 +68,54 @@ def open_photo(path: Path) -> Image.Image:
         with Image.open(path) as image:
             image.load()
     except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: cannot be read as a picture ({error}); replace or remove it") from error
+        raise InputError(f"{path}: cannot be read as a picture ({error})") from error
     if min(image.size) < MIN_SIDE:
-        raise InputError(f"{path}: is only {image.width}x{image.height}, and {MIN_SIDE} px are needed; remove it")
+        raise InputError(f"{path}: is only {image.width}x{image.height}, and {MIN_SIDE} px are needed")
     return image
 
 
-def save_working_copy(image: Image.Image, number: int, folder: Path, longest: int) -> tuple[str, tuple[int, int]]:
-    """Returns the copy's name and size."""
+def save_working_copy(
+    image: Image.Image, number: int, folder: Path, longest: int, mask: Image.Image | None = None
+) -> tuple[str, tuple[int, int]]:
+    """Returns the copy's name and size. Where the mask is black or the image transparent, so is the copy."""
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    hidden = np.zeros(image.size[::-1], bool)
+    if image.has_transparency_data:
+        hidden |= np.asarray(image.convert("RGBA"))[..., 3] == 0
     copy, name = image.convert("RGB"), f"{number:04}.png"
     copy.thumbnail((longest, longest), Image.Resampling.LANCZOS)
+    if mask:
+        hidden |= np.asarray(mask.convert("L").resize(image.size, Image.Resampling.NEAREST)) == 0
+    if hidden.any():
+        copy = _without(copy, hidden)
     with writing(folder / name):
         copy.save(folder / name, compress_level=1, icc_profile=None)
     return name, copy.size
 
 
+def _without(copy: Image.Image, hidden: NDArray[np.bool_]) -> Image.Image:
+    """With a margin for blur. The hole gets the mean colour, so that nothing finds a feature or a depth in it."""
+    shrunk = cv2.resize(hidden.astype(np.float32), copy.size, interpolation=cv2.INTER_AREA)
+    hole, pixels = cv2.dilate(shrunk, np.ones((2 * MASK_MARGIN + 1,) * 2)) > 0, np.array(copy.convert("RGBA"))
+    pixels[hole] = *np.mean(pixels[~hole if not hole.all() else hole, :3], axis=0), 0
+    return Image.fromarray(pixels)
+
+
 def copy_photos(source: Path, folder: Path, longest: int) -> list[Photo]:
-    paths, photos = find_photos(source), []
+    paths, photos, faults = find_photos(source), list[Photo](), []
     check_count(len(paths), source)
     with progress_bar("reading photos", len(paths), "photo") as bar:
-        for number, path in enumerate(paths):
-            image = open_photo(path)
+        for path in paths:
+            bar.update()
+            try:
+                image = open_photo(path)
+            except InputError as error:
+                faults.append(str(error))
+                continue
             exif = image.getexif()
             millimetres = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
-            name, size = save_working_copy(ImageOps.exif_transpose(image), number, folder, longest)
+            name, size = save_working_copy(ImageOps.exif_transpose(image), len(photos), folder, longest)
             diagonals = millimetres / FULL_FRAME_DIAGONAL if isinstance(millimetres, int) else 0
             photos.append(
                 Photo(
@@ -101,7 +126,8 @@ def copy_photos(source: Path, folder: Path, longest: int) -> list[Photo]:
                     fix=_fix(exif.get_ifd(ExifTags.IFD.GPSInfo)),
                 )
             )
-            bar.update()
+    report_skipped(faults, len(paths), source)
+    check_count(len(photos), source)
     return photos
 
 
@@ -126,9 +152,10 @@ def copy_frames(source: Path, folder: Path, longest: int, wanted: int) -> list[P
 
 def _sharpest_frames(source: Path, wanted: int) -> Iterator[tuple[int, cv2.typing.MatLike]]:
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    video = cv2.VideoCapture(str(source.absolute()), cv2.CAP_FFMPEG)  # a relative name might be taken for a URL
+    name = str(source.absolute())  # a relative one might be taken for a URL
+    video, packets = (cv2.VideoCapture(name, cv2.CAP_FFMPEG, how) for how in ([], [cv2.CAP_PROP_FORMAT, -1]))
     video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-    count = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
+    count = sum(iter(packets.grab, False))  # a recording that was streamed or cut off states no count, or a wrong one
     if count < 2:
         raise InputError(
             f"{source}: not a video that can be read; give a whole video, or a folder of photos, "

@@ -1,17 +1,33 @@
 """Photos that already have poses: a COLMAP or nerfstudio folder."""
 
+import logging
+import re
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 from PIL import Image, ImageOps
 
 from liqnav_core.errors import InputError
+from liqnav_core.geometry import far_offset, offset_note
 from liqnav_core.progress import progress_bar
 from liqnav_sim.capture.colmap import pycolmap
 from liqnav_sim.capture.nerfstudio import TRANSFORMS, read_transforms
 from liqnav_sim.capture.photos import Photo, check_count, natural_order, open_photo, save_working_copy
+from liqnav_sim.capture.skipped import check_skipped, report_skipped
 
-MODEL_FOLDERS = ("sparse/0", "sparse", "colmap/sparse/0", ".")
+MODEL_FOLDERS = ("sparse/[0-9]*", "sparse", "colmap/sparse/[0-9]*")
 IMAGE_FOLDERS = ("images", "input", ".", "images_2", "images_4", "images_8", "../images", "../../images")
+IMAGE_LINE = re.compile(r"(\d{1,9})(?: \S+){8} (\S+ .*\S)")
+
+logger = logging.getLogger(__name__)
+
+
+class Posed(NamedTuple):
+    model: pycolmap.Reconstruction
+    files: dict[int, Path]  # of each image that can be used, in the order of their names
+    masks: dict[int, Path]
+    faults: list[str]  # of the others
 
 
 def find_poses(source: Path) -> Path | None:
@@ -20,49 +36,76 @@ def find_poses(source: Path) -> Path | None:
         return source if source.suffix.lower() == ".json" else None
     if (source / TRANSFORMS).is_file():
         return source / TRANSFORMS
-    holds_model = (
-        name for name in MODEL_FOLDERS for kind in ("bin", "txt") if (source / name / f"cameras.{kind}").exists()
-    )
-    return next((source / name for name in holds_model), None)
+    for folders in (*(sorted(source.glob(pattern), key=natural_order) for pattern in MODEL_FOLDERS), [source]):
+        if models := [each for each in folders if (each / "cameras.bin").exists() or (each / "cameras.txt").exists()]:
+            # COLMAP numbers its models as it finds them, and the first may be a fragment.
+            return max(models, key=lambda each: _read_colmap(each).num_reg_images()) if models[1:] else models[0]
+    return None
 
 
-def read_poses(source: Path, poses: Path) -> tuple[pycolmap.Reconstruction, dict[int, Path]]:
-    """The model, and the file of each of its posed images, in the order of their names."""
+def read_poses(source: Path, poses: Path) -> Posed:
     if poses.is_file():
-        model, folders = read_transforms(poses), [poses.parent]
+        (model, masks, faults), folders = read_transforms(poses), [poses.parent]
     else:
-        model, folders = _read_colmap(poses), [source / name for name in IMAGE_FOLDERS]
-    check_count(model.num_reg_images(), poses)
+        model, masks, faults, folders = _read_colmap(poses), {}, [], [source / name for name in IMAGE_FOLDERS]
+    check_count(total := model.num_reg_images() + len(faults), poses)
     names = {number: model.image(number).name.replace("\\", "/") for number in model.reg_image_ids()}
-    folder = max(folders, key=lambda folder: sum((folder / name).is_file() for name in names.values()))
-    files = {number: folder / names[number] for number in sorted(names, key=lambda n: natural_order(names[n]))}
-    if missing := [file for file in files.values() if not file.is_file()]:
-        raise InputError(f"{poses}: {len(missing)} of the photos that it names are missing, such as {missing[0]}")
-    return model, files
+    folder, files = max(folders, key=lambda folder: sum((folder / name).is_file() for name in names.values())), {}
+    for number in sorted(names, key=lambda n: natural_order(names[n])):
+        file, mask = folder / names[number], masks.get(number) or folder.parent / "masks" / f"{names[number]}.png"
+        if not np.isfinite(model.image(number).cam_from_world().matrix()).all():
+            faults.append(f"{file}: its pose is not finite")
+        elif missing := [each for each in (file, masks.get(number)) if each and not each.is_file()]:
+            faults.append(f"{missing[0]}: it is missing")
+        else:
+            files[number] = file
+            masks |= {number: mask} if number in masks or (poses.is_dir() and mask.is_file()) else {}
+    check_skipped(faults, total, poses)
+    return Posed(model, files, {number: masks[number] for number in files if number in masks}, faults)
 
 
 def _read_colmap(folder: Path) -> pycolmap.Reconstruction:
     try:
-        return pycolmap.Reconstruction(folder)
+        model = pycolmap.Reconstruction(folder)
     except (ValueError, RuntimeError, IndexError, MemoryError) as error:
         raise InputError(
             f"{folder}: COLMAP cannot read its cameras, images and points3D; one is missing or damaged "
             f"({str(error).strip()})"
         ) from error
+    if not (folder / "images.bin").exists():
+        # COLMAP writes names with spaces to its text files, and reads back only their first word.
+        with (folder / "images.txt").open(encoding="utf-8", errors="replace") as lines:
+            for number, name in (found.groups() for line in lines if (found := IMAGE_LINE.match(line))):
+                if model.exists_image(int(number)) and model.image(int(number)).name == name.split()[0]:
+                    model.image(int(number)).name = name
+    return model
 
 
 def copy_posed(source: Path, poses: Path, folder: Path, longest: int) -> tuple[list[Photo], pycolmap.Reconstruction]:
     """Working copies, and the model with its images renamed to them. Its cameras keep their own sizes."""
-    model, files = read_poses(source, poses)
-    photos: list[Photo] = []
+    model, files, masks, faults = read_poses(source, poses)
+    photos, total = dict[int, Photo](), len(files) + len(faults)
     with progress_bar("reading photos", len(files), "photo") as bar:
         for number, file in files.items():
             image = model.image(number)
-            name, _ = save_working_copy(_as_posed(file, image.camera), len(photos), folder, longest)
-            photos.append(Photo(source=image.name, name=name, lens=str(image.camera_id)))
-            image.name = name
+            try:
+                picture = _as_posed(file, image.camera)
+                mask = _as_posed(masks[number], image.camera) if number in masks else None
+            except InputError as error:
+                faults.append(str(error))
+            else:
+                name, _ = save_working_copy(picture, len(photos), folder, longest, mask)
+                photos[number] = Photo(source=image.name, name=name, lens=str(image.camera_id))
+                image.name = name
             bar.update()
-    return photos, model
+    report_skipped(faults, total, poses)
+    check_count(len(photos), poses)
+    for number in set(model.reg_image_ids()) - photos.keys():
+        model.deregister_frame(model.image(number).frame_id)
+    if (offset := far_offset(np.array([model.image(number).projection_center() for number in photos]))).any():
+        logger.warning("%s: %s", poses, offset_note(offset))
+        model.transform(pycolmap.Sim3d(1.0, pycolmap.Rotation3d(), -offset))
+    return list(photos.values()), model
 
 
 def _as_posed(file: Path, camera: pycolmap.Camera) -> Image.Image:

@@ -21,6 +21,10 @@ class Prediction:
     plain: Pixels
     exposed: Pixels  # as the photo's own exposure would show it
 
+    def psnr(self, picture: Pixels) -> float:
+        shown = ... if self.view.masked is None or self.view.masked.all() else ~self.view.masked
+        return psnr(picture[shown], self.view.rgb[shown])
+
 
 def predictions(splats: Splats, views: Sequence[View], threads: int | None = None) -> list[Prediction]:
     # A dimmed copy keeps the highlights that a darker photo shows, and that the plain picture clips.

@@ -27,7 +27,7 @@ def seed_splats(survey: Survey, sh_degree: int, count: int, rng: np.random.Gener
             continue
         pixels = rng.uniform(0, depths.shape[::-1], (int(count / SPARSER_WHERE_GUESSED) // len(survey.training) + 1, 2))
         gaps, nearest = cKDTree(known).query(pixels, NEAREST)
-        kept = (gaps[:, -1] < 4) | (rng.random(len(pixels)) < SPARSER_WHERE_GUESSED)
+        kept = ((gaps[:, -1] < 4) | (rng.random(len(pixels)) < SPARSER_WHERE_GUESSED)) & view.shows(pixels)
         ahead = np.median(np.concatenate([depths[rows, columns], local[:, 0]])[nearest[kept]], axis=1)
         points.append(view.unproject(pixels[kept], ahead))
         colours.append(view.colours_at(pixels[kept]) / view.gain)

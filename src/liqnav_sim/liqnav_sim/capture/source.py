@@ -28,7 +28,8 @@ class Source:
         """Of everything that shapes the working copies and their poses."""
         model_files, frames = [], None
         if self._poses:
-            pictures = list(read_poses(self.path, self._poses)[1].values())
+            posed = read_poses(self.path, self._poses)
+            pictures = [*posed.files.values(), *posed.masks.values()]
             parts = [self._poses / f"{name}.{kind}" for name in MODEL_FILES for kind in ("bin", "txt")]
             model_files = [file for file in (self._poses, *parts) if file.is_file()]
         elif self.path.is_dir():
@@ -63,7 +64,10 @@ class Source:
 
 def _same_picture(first: Path, second: Path) -> bool:
     with Image.open(first) as one, Image.open(second) as other:
-        return one.size == other.size and np.abs(np.asarray(one, np.int16) - np.asarray(other)).max() <= DECODER_NOISE
+        if one.size != other.size:
+            return False
+        ours, stored = (np.asarray(each.convert("RGBA"), np.int16) for each in (one, other))
+    return bool(np.abs(ours - stored)[ours[..., 3] == 255].max(initial=0) <= DECODER_NOISE)
 
 
 def _same_model(posed: pycolmap.Reconstruction, stored: pycolmap.Reconstruction) -> bool:

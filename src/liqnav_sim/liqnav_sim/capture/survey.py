@@ -30,14 +30,20 @@ class View:
     planes: Pixels  # [3, H, W]
     points: NDArray[np.intp]  # the survey's points that it sees
     gain: Floats = field(default_factory=lambda: np.ones(3))  # of its red, green and blue over the scene's
+    masked: NDArray[np.bool_] | None = None  # [H, W]: pixels that teach nothing
 
     @property
     def rgb(self) -> Pixels:
         return np.ascontiguousarray(self.planes.transpose(1, 2, 0))
 
     def colours_at(self, pixels: Floats) -> Floats:
-        columns, rows = pixels.clip(0, (self.camera.width - 1, self.camera.height - 1)).astype(int).T
-        return self.planes[:, rows, columns].T / 255
+        return self.planes.transpose(1, 2, 0)[self._cells(pixels)] / 255
+
+    def shows(self, pixels: Floats) -> NDArray[np.bool_]:
+        return np.ones(len(pixels), bool) if self.masked is None else ~self.masked[self._cells(pixels)]
+
+    def _cells(self, pixels: Floats) -> tuple[NDArray[np.intp], ...]:
+        return tuple(pixels.clip(0, (self.camera.width - 1, self.camera.height - 1)).astype(int).T[::-1])
 
     def unproject(self, pixels: Floats, depths: Floats) -> Floats:
         """Points in the world [N, 3] behind pixel positions [N, 2]."""
@@ -48,12 +54,12 @@ class View:
     def shrunk(self, factor: int) -> "View":
         camera = self.camera
         width, height = camera.width // factor, camera.height // factor
-        planes = [
-            cv2.resize(plane[: height * factor, : width * factor], (width, height), interpolation=cv2.INTER_AREA)
-            for plane in self.planes
-        ]
+        whole = np.s_[: height * factor, : width * factor]
+        planes = [cv2.resize(plane[whole], (width, height), interpolation=cv2.INTER_AREA) for plane in self.planes]
+        if (masked := self.masked) is not None:
+            masked = masked[whole].reshape(height, factor, width, factor).max(axis=(1, 3))
         smaller = camera.scaled(1 / factor).model_copy(update={"width": width, "height": height})
-        return replace(self, camera=smaller, planes=np.stack(planes))
+        return replace(self, camera=smaller, planes=np.stack(planes), masked=masked)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,8 +106,9 @@ def read_survey(model: pycolmap.Reconstruction, images: Path) -> Survey:
         with Image.open(images / image.name) as opened:
             lens = lens_of(image.camera_id, opened.size)
             planes = np.ascontiguousarray(lens.straightened(np.asarray(opened)).transpose(2, 0, 1))
+        masked = planes[3] < 128 if len(planes) == 4 else None
         seen = np.array([rows[point.point3D_id] for point in image.get_observation_points2D()], np.intp)
-        views.append(View(image.name, lens.pinhole, pose_of(image), planes, seen))
+        views.append(View(image.name, lens.pinhole, pose_of(image), planes[:3], seen, masked=masked))
     return Survey(views, np.array([model.points3D[number].xyz for number in rows]).reshape(-1, 3))
 
 

@@ -21,7 +21,7 @@ from liqnav_sim.capture.colmap import pycolmap
 from liqnav_sim.capture.exposure import with_gains
 from liqnav_sim.capture.gaussians import Fitter
 from liqnav_sim.capture.photos import RECORD, Photo
-from liqnav_sim.capture.quality import contact_sheet, predictions, psnr
+from liqnav_sim.capture.quality import contact_sheet, predictions
 from liqnav_sim.capture.source import Source
 from liqnav_sim.capture.survey import Survey, read_survey
 from liqnav_sim.capture.training import Plan, train
@@ -88,9 +88,7 @@ class Capture:
             predicted = predictions(splats, standard.held_out, threads)
             sources = {photo.name: photo.source for photo in self.record.photos}
             scores = tuple(
-                Score(
-                    photo=sources[p.view.name], psnr=psnr(p.plain, p.view.rgb), psnr_exposed=psnr(p.exposed, p.view.rgb)
-                )
+                Score(photo=sources[p.view.name], psnr=p.psnr(p.plain), psnr_exposed=p.psnr(p.exposed))
                 for p in predicted
             )
             self._update(trained=None)

@@ -29,6 +29,7 @@ class Known:
     scale: Scale | Callable[[Level], Scale] = assumed_scale
     crop: bool = True
     sky: bool | None = None
+    level: Level | None = None  # for want of a floor in the scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ def placed(scan: Splats, up: Floats, scale: float, origin: Floats | None = None)
 def align(scan: Splats, known: Known | None = None) -> Alignment:
     """A scan that is already level and in metres keeps its coordinates."""
     known = known or Known()
-    level = find_level(scan, known.up_near if known.up is None else known.up, known.seen_from)
+    level = find_level(scan, known.up_near if known.up is None else known.up, known.seen_from) or known.level
     up, up_note = _up(level, known)
     if isinstance(known.scale, Scale):
         scale = known.scale
@@ -82,6 +83,11 @@ def _up(level: Level | None, known: Known) -> tuple[Floats, str]:
     if level is None:
         up = np.array(AXES["+z"]) if known.up_near is None else known.up_near
         return up, f"found no floor, so assumed that up is {_named(up)}"
+    if level.is_guessed:
+        return (
+            level.up,
+            f"found no floor, so assumed that up is {_named(level.up)}, and that the lowest things lie on it",
+        )
     nearest = max(map(np.array, AXES.values()), key=lambda axis: axis @ level.up)
     # A few centimetres over a room are not worth changing every coordinate that the user knows.
     drift = level.radius * math.sqrt(max(0, 1 - (nearest @ level.up) ** 2)) / (level.top - level.floor + 1e-12)

@@ -35,6 +35,7 @@ class Level:
     ceiling: float | None
     top: float  # of the tallest things
     radius: float  # holds nine tenths of the Gaussians
+    is_guessed: bool = False  # from how the photos were held, with no floor in sight
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,9 @@ from liqnav_sim.rules import Colour
 from liqnav_sim.scenes.level import upright_rotation
 from liqnav_sim.scenes.scene_file import AXES, SceneObject
 from liqnav_sim.scenes.targets import TARGET_RADIUS
+from liqnav_sim.splats import gltf
 from liqnav_sim.splats.cloud import Splats
-from liqnav_sim.splats.files import SUFFIXES, read_splats
+from liqnav_sim.splats.files import holds_splats, read_splats
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +70,8 @@ def mesh_up(path: Path) -> str:
 def object_splats(item: SceneObject, folder: Path) -> Splats:
     """Upright, sized, painted, turned by its yaw and centred on the origin."""
     path = folder / Path(item.file).expanduser()
-    if path.suffix.lower() in SUFFIXES:
-        splats, up = read_splats(path), AXES["+z"]
+    if holds_splats(path):
+        splats, up = read_splats(path), AXES["-y" if path.suffix.lower() in gltf.SUFFIXES else "+z"]
     else:
         from liqnav_sim.scenes.meshes import mesh_splats
 

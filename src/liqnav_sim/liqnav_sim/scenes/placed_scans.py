@@ -23,11 +23,13 @@ class Placed(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def placed_file(path: Path, place: Callable[[Splats], Placed], how: object) -> tuple[Placed, Cache]:
+def placed_file(path: Path, place: Callable[[SplatFile], Placed], how: object) -> tuple[Placed, Cache]:
     """`how` stands for all that `place` depends on. Also gives the cache for what follows from the result."""
-    if not (cache_folder() and path.is_file()) or path.suffix.lower() == ".json":  # an unbundled SOG is many files
+    if not (cache_folder() and path.is_file()) or path.suffix.lower() in (".json", ".gltf"):  # they name other files
         opened = open_splats(path)
-        return _placed(lambda: opened, place, Cache(digest(opened.splats, how)) if cache_folder() else Cache())[:2]
+        return _placed(
+            lambda: opened, place, Cache(digest(opened.splats, opened.offset, how)) if cache_folder() else Cache()
+        )[:2]
     before, was_opened = _stamp(path), []
 
     def read() -> SplatFile:
@@ -46,15 +48,17 @@ def placed_file(path: Path, place: Callable[[Splats], Placed], how: object) -> t
     return placed, cache
 
 
-def placed_built_in(make: Callable[[], Splats], place: Callable[[Splats], Placed], how: object) -> tuple[Placed, Cache]:
+def placed_built_in(
+    make: Callable[[], Splats], place: Callable[[SplatFile], Placed], how: object
+) -> tuple[Placed, Cache]:
     return _placed(lambda: SplatFile(make(), "built in", 0), place, Cache(digest(how)))[:2]
 
 
 def _placed(
-    read: Callable[[], SplatFile], place: Callable[[Splats], Placed], cache: Cache
+    read: Callable[[], SplatFile], place: Callable[[SplatFile], Placed], cache: Cache
 ) -> tuple[Placed, Cache, list[str]]:
     def make() -> Arrays:
-        splats, sky, notes = place((opened := read()).splats)
+        splats, sky, notes = place(opened := read())
         words = json.dumps([sky and sky.model_dump(), notes, opened.warnings])
         return {field.name: getattr(splats, field.name) for field in fields(Splats)} | {"words": np.array(words)}
 

@@ -100,18 +100,22 @@ def load_scene(name: str | Path, up: str | None = None) -> Scene:
 def _placed(name: str, folder: Path, how: tuple[Floats, float, Floats | None] | None) -> tuple[Placed, Cache]:
     """By its up, scale and origin, or else by estimate."""
 
-    def place(scan: Splats) -> Placed:
+    def place(opened: SplatFile) -> Placed:
         from liqnav_sim.scenes.align import align, placed  # a scene from the cache need not wait for it
 
+        scan = opened.splats
         if how:
-            return Placed(placed(scan, *how))
+            up, scale, origin = how
+            if opened.offset is not None and origin is not None and origin.any():
+                origin = origin - opened.offset
+            return Placed(placed(scan, up, scale, origin))
         found = align(scan)
         return Placed(placed(scan.select(found.kept), found.up, found.scale), found.sky, found.notes)
 
     if not (built_in := _built_in(name, folder)):
         return placed_file(scan_path(name, folder), place, how)
     if built_in[2]:  # training goes through many of these, and would crowd the user's scans out of the cache
-        return place(open_scan(name, folder).splats), Cache()
+        return place(open_scan(name, folder)), Cache()
     return placed_built_in(lambda: open_scan(name, folder).splats, place, (name, how))
 
 

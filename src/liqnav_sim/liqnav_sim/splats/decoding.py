@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from liqnav_core.errors import InputError
-from liqnav_core.geometry import Floats
+from liqnav_core.geometry import Floats, offset_note
 from liqnav_sim.splats.cloud import Splats
 
 MAX_GAUSSIANS = 20_000_000
@@ -27,6 +27,7 @@ class Decoded(NamedTuple):
     splats: Splats
     format: str
     warnings: Sequence[str] = ()
+    offset: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class SplatFile:
     format: str
     dropped: int  # rows that could not be drawn
     warnings: Sequence[str] = ()
+    offset: Floats | None = None  # subtracted from the file's coordinates, if they are far from the origin
 
 
 class Readable(Protocol):
@@ -45,7 +47,7 @@ def load(path: Path, decode: Callable[[Path], Decoded]) -> SplatFile:
     """Run a decoder, naming the file in its errors. Rows that cannot be drawn are dropped, and counted in a warning."""
     try:
         with np.errstate(all="ignore"):
-            splats, name, warnings = decode(path)
+            splats, name, warnings, offset = decode(path)
         drawable = splats.drawable()
         dropped = int((~drawable).sum())
         kept = splats.select(drawable) if dropped else splats
@@ -59,8 +61,12 @@ def load(path: Path, decode: Callable[[Path], Decoded]) -> SplatFile:
         raise InputError(f"{path}: none of its Gaussians can be drawn; their values are NaN or infinite")
     if dropped:
         warnings = [*warnings, f"dropped {dropped} of {len(splats)} Gaussians with NaN or infinite values"]
+    if offset is None or not offset.any():
+        offset = None
+    else:
+        warnings = [*warnings, offset_note(offset)]
     warn(path, warnings)
-    return SplatFile(kept, name, dropped, warnings)
+    return SplatFile(kept, name, dropped, warnings, offset)
 
 
 def warn(path: Path, warnings: Sequence[str]) -> None:

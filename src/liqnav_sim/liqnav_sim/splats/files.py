@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from liqnav_core.errors import InputError
-from liqnav_sim.splats import sog, spz
+from liqnav_sim.splats import gltf, sog, spz
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.splats.decoding import MAX_GAUSSIANS, Decoded, SplatFile, load, truncated
 from liqnav_sim.splats.dot_splat import decode_dot_splat
@@ -11,10 +11,15 @@ from liqnav_sim.splats.ply import MESH_ADVICE, decode_ply
 from liqnav_sim.splats.ply_table import starts_ply
 from liqnav_sim.splats.ply_writer import write_ply
 
-__all__ = ["MAX_GAUSSIANS", "SUFFIXES", "SplatFile", "open_splats", "read_splats", "write_ply"]
+__all__ = ["MAX_GAUSSIANS", "SplatFile", "holds_splats", "open_splats", "read_splats", "write_ply"]
 
 SUFFIXES = (".ply", ".splat", ".spz", ".sog", ".json")
 MESH_SUFFIXES = (".obj", ".glb", ".gltf", ".stl", ".fbx", ".dae", ".usdz")
+
+
+def holds_splats(path: Path) -> bool:
+    """Rather than a mesh."""
+    return path.suffix.lower() in SUFFIXES or gltf.holds_gaussians(path)
 
 
 def open_splats(path: Path | str) -> SplatFile:
@@ -41,6 +46,8 @@ def _decode(path: Path) -> Decoded:
         raise InputError("a Git LFS pointer, not the scene itself; run `git lfs pull`")
     if starts_ply(start):
         return decode_ply(path)
+    if gltf.holds_gaussians(path):
+        return gltf.decode_gltf(path)
     if suffix in MESH_SUFFIXES:
         raise InputError(f"not a Gaussian splat but a mesh; {MESH_ADVICE}")
     if suffix == ".splat":

@@ -1,10 +1,10 @@
 """Mesh files, read by trimesh into triangles that can be asked for their colour."""
 
+import contextlib
 import io
 import json
 import logging
 import re
-import struct
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,13 +21,14 @@ from trimesh.visual.material import PBRMaterial, SimpleMaterial
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats, Pixels
 from liqnav_sim.splats.cloud import MAX_COORDINATE
+from liqnav_sim.splats.colour import linear, srgb
+from liqnav_sim.splats.gltf import GLB_HEADER
 
 MESH_SUFFIXES = (".obj", ".gltf", ".glb", ".ply", ".stl")
 MAX_FILE_BYTES = 100_000_000
 MAX_TRIANGLES = 2_000_000
 MAX_TEXTURE_SIDE = 1024  # finer than the Gaussians can show
 PLAIN_GREY = 0.7
-GLB_HEADER = struct.Struct("<4sIII4s")
 COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
 IGNORED_TEXTURE_EXTENSIONS = {"KHR_texture_transform", "KHR_texture_basisu"}
 
@@ -51,7 +52,7 @@ class MeshPart:
         height, width, _ = self.texture.shape
         u, v = interpolate(self.uv[triangles], weights).T
         texels = self.texture[(-v % 1 * height).astype(int) % height, (u % 1 * width).astype(int) % width]
-        return _srgb(_linear(tints) * _linear(np.arange(256) / 255)[texels])
+        return srgb(linear(tints) * linear(np.arange(256) / 255)[texels])
 
 
 def interpolate(at_corners: Floats, weights: Floats) -> Floats:
@@ -115,6 +116,17 @@ def _text(data: bytes) -> str:
     return "\n".join(" ".join(re.sub(r"(^|\s)#.*", "", line).split()) for line in lines)
 
 
+def _with_its_material(text: str, files: _LocalFiles) -> str:
+    """Scanners that write one material often leave out the line that chooses it."""
+    library = re.search(r"^mtllib (.+)$", text, re.MULTILINE)
+    if library and not re.search(r"^usemtl ", text, re.MULTILINE):
+        with contextlib.suppress(FileNotFoundError):
+            names = re.findall(r"^newmtl (.+)$", str(files.get(library[1])), re.MULTILINE)
+            if len(names) == 1:
+                return f"usemtl {names[0]}\n{text}"
+    return text
+
+
 def _prepared_gltf(path: Path, data: bytes) -> bytes:
     tree = json.loads(data)
     used = set(tree.get("extensionsUsed", [])) | set(tree.get("extensionsRequired", []))
@@ -147,14 +159,13 @@ def _load_scene(path: Path) -> trimesh.Scene:
     suffix = path.suffix.lower()
     if suffix not in MESH_SUFFIXES:
         raise InputError("not a known kind of mesh; export it as OBJ, glTF, GLB, PLY or STL")
-    data = _read_bytes(path)
+    data, files = _read_bytes(path), _LocalFiles(path)
     if suffix == ".obj":
-        data = _text(data).encode()
+        data = _with_its_material(_text(data), files).encode()
     elif suffix == ".gltf":
         data = _prepared_gltf(path, data)
     elif suffix == ".glb":
         data = _prepared_glb(path, data)
-    files = _LocalFiles(path)
     try:
         scene = trimesh.load(io.BytesIO(data), file_type=suffix[1:], resolver=files, force="scene", process=False)
     except FileNotFoundError as error:
@@ -223,7 +234,7 @@ def _tints(mesh: trimesh.Trimesh, textured: bool) -> Floats:
     elif isinstance(visual, TextureVisuals) and isinstance(visual.material, PBRMaterial):
         factor, painted = visual.material.baseColorFactor, visual.vertex_attributes.get("color")
         light = np.ones(3) if factor is None else _fractions(factor)[:3]
-        tint = _srgb(light if painted is None else light * _fractions(painted)[mesh.faces, :3])
+        tint = srgb(light if painted is None else light * _fractions(painted)[mesh.faces, :3])
     # Exporters leave any Kd beside a texture, even black, so there it is ignored.
     elif isinstance(visual, TextureVisuals) and isinstance(visual.material, SimpleMaterial) and not textured:
         tint = np.resize(_fractions(visual.material.kwargs.get("kd", tint)), 3)
@@ -233,11 +244,3 @@ def _tints(mesh: trimesh.Trimesh, textured: bool) -> Floats:
 def _fractions(values: ArrayLike) -> Floats:
     array = np.asarray(values)
     return array / np.iinfo(array.dtype.str).max if array.dtype.kind in "iu" else np.nan_to_num(array.astype(float))
-
-
-def _linear(srgb: Floats) -> Floats:
-    return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
-
-
-def _srgb(linear: Floats) -> Floats:
-    return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * np.abs(linear) ** (1 / 2.4) - 0.055)

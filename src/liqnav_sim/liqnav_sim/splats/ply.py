@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from liqnav_core.errors import InputError
-from liqnav_core.geometry import Floats
+from liqnav_core.geometry import Floats, far_offset
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.splats.decoding import (
     ANTIALIASED,
@@ -28,6 +29,8 @@ from liqnav_sim.splats.ply_table import Header, Table, read_header, read_tables
 __all__ = ["MAX_GAUSSIANS", "decode_ply", "read_ply"]
 
 ROWS_PER_CHUNK = 256
+SAMPLED_ROWS, FEWEST_TO_JUDGE = 20_000, 100
+ACTIVATED = "its scales cannot be the usual logarithms, so they are taken as sizes"
 
 POSITION = ("x", "y", "z")
 SCALE = ("scale_0", "scale_1", "scale_2")
@@ -63,7 +66,30 @@ def decode_ply(path: Path) -> Decoded:
         return Decoded(
             in_batches(len(vertex), lambda rows: _decode_compressed(tables, rows)), "compressed PLY", warnings
         )
-    return Decoded(in_batches(len(vertex), lambda rows: _decode_plain(vertex[rows])), "PLY", warnings)
+    sample = vertex[:: 1 + len(vertex) // SAMPLED_ROWS]
+    is_double = any(vertex.dtype[name].itemsize == 8 for name in POSITION)
+    offset, activated = far_offset(_positions(sample)) * is_double, _Activated.judged_by(sample)
+    warnings += [ACTIVATED] * activated.scales
+    splats = in_batches(len(vertex), lambda rows: _decode_plain(vertex[rows], offset, activated))
+    return Decoded(splats, "PLY", warnings, offset)
+
+
+class _Activated(NamedTuple):
+    """Some scripts write the sizes and opacities themselves, where trainers write logarithms and logits."""
+
+    scales: bool
+    opacities: bool
+
+    @classmethod
+    def judged_by(cls, sample: Table) -> "_Activated":
+        """As logarithms, such scales would make every Gaussian just over one unit wide."""
+        scales = _columns(sample, [name for name in SCALE if name in _names(sample)])
+        usable = np.isfinite(scales).all(axis=1) & ~np.isnan(sample["opacity"])
+        scales, opacities = scales[usable], sample["opacity"][usable]
+        if len(scales) < FEWEST_TO_JUDGE or scales.min() < 0 or not 0 < np.median(scales) < 1:
+            return cls(False, False)
+        are_shares, (small, large) = 0 <= opacities.min() <= opacities.max() <= 1, np.percentile(scales, (5, 95))
+        return cls(bool(are_shares or large > 5 * small), bool(are_shares))
 
 
 def _not_a_splat(header: Header, missing: Sequence[str]) -> InputError:
@@ -129,18 +155,26 @@ def _colours(vertex: Table) -> Floats:
     return _columns(vertex, RGB) / (1 if kind.kind == "f" else np.iinfo(kind).max)
 
 
-def _scales(vertex: Table) -> Floats:
-    if SCALE[2] in _names(vertex):
-        return np.exp(_columns(vertex, SCALE))
-    return np.pad(np.exp(_columns(vertex, SCALE[:2])), ((0, 0), (0, 1)))  # the discs of 2DGS have no thickness
+def _positions(vertex: Table) -> Floats:
+    return np.column_stack([vertex[name] for name in POSITION]).astype(float)
 
 
-def _decode_plain(vertex: Table) -> Splats:
+def _decode_plain(vertex: Table, offset: Floats, activated: _Activated) -> Splats:
+    stored, opacities = (
+        _columns(vertex, SCALE[: 2 + (SCALE[2] in _names(vertex))]),
+        vertex["opacity"].astype(np.float32),
+    )
+    # The discs of 2DGS have no thickness.
+    scales = np.pad(stored if activated.scales else np.exp(stored), ((0, 0), (0, 3 - stored.shape[1])))
+    opacities = opacities if activated.opacities else 1 / (1 + np.exp(-opacities))
+    if "filter_3D" in _names(vertex):  # Mip-Splatting's blur, which keeps each Gaussian's mass
+        blurred = np.hypot(scales, _columns(vertex, ["filter_3D"]))
+        scales, opacities = blurred, opacities * np.nan_to_num(scales / blurred, nan=1).prod(axis=1)
     return Splats(
-        means=_columns(vertex, POSITION),
-        scales=_scales(vertex),
+        means=(_positions(vertex) - offset).astype(np.float32) if offset.any() else _columns(vertex, POSITION),
+        scales=scales,
         quaternions=unit(_columns(vertex, ROTATION)),
-        opacities=1 / (1 + np.exp(-vertex["opacity"].astype(np.float32))),
+        opacities=opacities,
         colours=_colours(vertex),
         sh_rest=_rest_coefficients(vertex),
     )

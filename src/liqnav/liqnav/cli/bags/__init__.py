@@ -62,6 +62,7 @@ def _footage_options(parser: argparse.ArgumentParser, commands: str) -> None:
     add("--imu", default="imu", metavar="TOPIC", help="default imu")
     add("--fov", type=number(1, 179), metavar="DEGREES", help="horizontal, of a camera with no calibration")
     add("--grey", action="store_true", help="accept grey images, for a policy that needs no colour")
+    add("--channel-order", choices=("bgr", "rgb"), default="unknown", help="of an encoding such as 8UC3")
     add("--commands", metavar="TOPIC", help=f"Twist or TwistStamped (default: {commands} in the camera's namespace)")
     add("--target-size", type=float, metavar="M", help="default: as the bag's policy/status says, or 0.2")
     add("--velocity-scale", type=float, metavar="X", help="default: as the bag's policy/status says, or 1")

@@ -8,7 +8,7 @@ SCENE_HELP = (
     "hall, outdoor, apartment, forest or warehouse, with any seed as in hall:7; a scene.yaml, its folder or a scan"
 )
 UP_HELP = "take a splat file as it is, with this axis up, such as +z or -y (default: align it by estimate)"
-FILE_HELP = "PLY, compressed PLY, .splat, SPZ or SOG"
+FILE_HELP = "PLY, compressed PLY, .splat, SPZ, SOG or glTF"
 
 metres = number(0.001, 10_000)
 

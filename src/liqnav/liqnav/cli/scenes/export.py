@@ -12,7 +12,7 @@ from liqnav_sim.scenes.meshes import mesh_splats
 from liqnav_sim.scenes.objects import mesh_up
 from liqnav_sim.scenes.scene import load_scene
 from liqnav_sim.scenes.scene_file import axis_vector
-from liqnav_sim.splats.files import MESH_SUFFIXES, write_ply
+from liqnav_sim.splats.files import MESH_SUFFIXES, holds_splats, write_ply
 
 
 def run(arguments: Namespace) -> Result:
@@ -20,7 +20,7 @@ def run(arguments: Namespace) -> Result:
     if out.suffix.lower() != ".ply":
         raise InputError(f"{out}: the output must end in .ply")
     check_writable(out, keep=True)
-    is_mesh = source.suffix.lower() in MESH_SUFFIXES
+    is_mesh = source.suffix.lower() in MESH_SUFFIXES and not holds_splats(source)
     if out.exists() and any(map(out.samefile, [source] if is_mesh else scene_input(arguments.scene).files)):
         raise InputError(
             f"{out}: {arguments.scene} is made from this file, so it cannot be replaced; choose another name"

@@ -8,6 +8,7 @@ from pathlib import Path
 from liqnav.cli.result import Result
 from liqnav.cli.scenes.aligning import keys_given, measured_scale, output_folder, scene_result
 from liqnav_core.errors import InputError
+from liqnav_core.geometry import offset_note
 from liqnav_sim.scenes.align import Known
 from liqnav_sim.scenes.scale import Scale, assumed_scale
 from liqnav_sim.scenes.scene_file import axis_vector
@@ -37,7 +38,8 @@ def run(arguments: Namespace) -> Result:
     )
     found = folder.align(opened.splats, known, keys_given(arguments))
     logger.info("drawing the preview")
-    summary = folder.write(opened.splats, found) | {"dropped": opened.dropped}
+    moved = [] if opened.offset is None else [offset_note(opened.offset)]
+    summary = folder.write(opened.splats, found, notes=moved) | {"dropped": opened.dropped}
     return scene_result(summary, folder.folder, ADVICE)
 
 

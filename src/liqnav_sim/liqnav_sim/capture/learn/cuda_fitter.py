@@ -29,7 +29,10 @@ class CudaFitter:
         shapes.append(opacities * tensor(lesson.lots >= 0))
         drawn, cover, details = rasterised(shapes, colours, view.camera, [view.pose], absgrad=True)
         picture = (drawn[0, ..., :3] + (1 - cover[0]) * tensor(lesson.background)).permute(2, 0, 1)
-        loss = photo_loss(picture, tensor(view.planes) / tensor(255 * view.gain[:, None, None]))
+        photo = tensor(view.planes) / tensor(255 * view.gain[:, None, None])
+        if view.masked is not None:
+            picture, photo = (torch.where(tensor(view.masked) > 0, picture.detach(), each) for each in (picture, photo))
+        loss = photo_loss(picture, photo)
         (loss + drawn[..., 3].sum()).backward()
         assert rows.grad is not None
         assert probe.grad is not None
