@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import photo_helpers as yard
+from helpers import command
 from liqnav_core.errors import InputError
 from liqnav_sim.capture.cpu_fitter import CpuFitter
 from liqnav_sim.capture.nerfstudio import read_transforms
@@ -147,3 +148,26 @@ def test_a_video_that_states_no_length_is_read_whole(tmp_path):
     )
     assert cv2.VideoCapture(str(tmp_path / "walk.mkv")).get(cv2.CAP_PROP_FRAME_COUNT) != 16
     assert len(copy_frames(tmp_path / "walk.mkv", tmp_path, 200, 100)) == 16
+
+
+def test_a_capture_with_no_floor_in_sight_still_obeys_its_camera_height(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("liqnav_sim.scenes.align.find_level", lambda *_: None)
+    source, out = yard.colmap_folder(tmp_path / "in", yard.pictures(), unit=0.1), tmp_path / "out"
+    options = (
+        "scene",
+        "capture",
+        source,
+        "-o",
+        out,
+        "--steps",
+        20,
+        "--gaussians",
+        20_000,
+        "--device",
+        "cpu",
+        "--replace",
+    )
+    for height in (yard.CAMERA_HEIGHT, 2 * yard.CAMERA_HEIGHT):
+        found = command(capsys, *options, "--camera-height", height)
+        assert found["scale"] == pytest.approx(0.1 * height / yard.CAMERA_HEIGHT, rel=0.05)
+        assert (found["floor"], any("by hand" in note for note in found["notes"])) == (0, False)

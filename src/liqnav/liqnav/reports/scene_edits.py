@@ -18,10 +18,12 @@ KEPT = f"kept {BY_HAND}: "
 ADDED_SKY = "added a sky"
 FOUND_UP = r"(?:found no floor, so assumed that )?up is (?:([+-][xyz])|\((-?\d\.\d+), (-?\d\.\d+), (-?\d\.\d+)\))"
 FOUND_SCALE = r"(?:assumed )?one unit is (\d+(?:\.\d+)?(?:e[+-]\d+)?) m: "
+GUESSED_FLOOR = "assumed that the lowest things lie on the floor, at z = "
 OUR_NOTE = "|".join(
     [
         FOUND_UP,
         FOUND_SCALE,
+        GUESSED_FLOOR,
         KEPT,
         f"{ADDED_SKY}$",
         r"cropped [\d,]+ floaters",
@@ -44,6 +46,12 @@ def hand_set(scene: SceneFile) -> set[str]:
         "sky": not plain_sky if ADDED_SKY in scene.notes else scene.sky is not None,
     }
     return {key for key, is_edited in edited.items() if is_edited or (kept and key in kept[1].split(", "))}
+
+
+def without_guessed_floor(scene: SceneFile) -> SceneFile:
+    """Any other `floor` was set by hand."""
+    is_guessed = scene.floor is not None and f"{GUESSED_FLOOR}{scene.floor:g}" in scene.notes
+    return scene.model_copy(update={"floor": None}) if is_guessed else scene
 
 
 def own_notes(scene: SceneFile) -> list[str]:

@@ -13,7 +13,17 @@ import yaml
 
 from liqnav.reports.folder import check_folder, write_folder
 from liqnav.reports.preview import write_preview
-from liqnav.reports.scene_edits import BY_HAND, KEPT, hand_set, moved_floor, moved_place, own_notes, shares_coordinates
+from liqnav.reports.scene_edits import (
+    BY_HAND,
+    GUESSED_FLOOR,
+    KEPT,
+    hand_set,
+    moved_floor,
+    moved_place,
+    own_notes,
+    shares_coordinates,
+    without_guessed_floor,
+)
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats
 from liqnav_core.settings import load_settings, validate
@@ -45,7 +55,7 @@ class SceneFolder:
         self.folder, self.name = folder, os.fsencode(folder.resolve().name).decode(errors="replace")
         self._earlier = SceneFile(version=1, splats=SPLATS)
         if (folder / SCENE_FILE).exists():
-            self._earlier = load_settings(SceneFile, folder / SCENE_FILE)
+            self._earlier = without_guessed_floor(load_settings(SceneFile, folder / SCENE_FILE))
         self._loaded = load_objects(self._earlier.objects, folder)
         self._edits, self._same_scan = hand_set(self._earlier), True
 
@@ -121,6 +131,10 @@ class SceneFolder:
             after = validate(SceneFile, values, "the scene as found")
             values["floor"] = moved_floor(earlier.floor, earlier, after) if self._same_scan else earlier.floor
             edits.add("floor")
+        elif found.level and found.level.is_guessed:  # the scan's broadest layer may be its ceiling
+            base = 0 if origin is None else float(origin @ found.up)
+            values["floor"] = floor = round(found.scale * (found.level.floor - base), 2) + 0.0
+            found = replace(found, notes=(*found.notes, f"{GUESSED_FLOOR}{floor:g}"))
         if earlier.places and self._same_scan:
             after = validate(SceneFile, values, "the scene as found")
             values["places"] = [moved_place(place, earlier, after).model_dump() for place in earlier.places]

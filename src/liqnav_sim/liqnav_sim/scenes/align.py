@@ -66,7 +66,7 @@ def align(scan: Splats, known: Known | None = None) -> Alignment:
 
     world = placed(replace(scan, sh_rest=scan.sh_rest[:, :0]), up, scale.metres)
     try:
-        space = FreeSpace(world)
+        space = FreeSpace(world, level.floor * scale.metres if level and level.is_guessed else None)
     except NoRoomError:
         return alignment  # it can still be looked at, and flying it will say what is wrong
     if known.crop and (cropped := floaters(world, space)).any():
@@ -86,7 +86,7 @@ def _up(level: Level | None, known: Known) -> tuple[Floats, str]:
     if level.is_guessed:
         return (
             level.up,
-            f"found no floor, so assumed that up is {_named(level.up)}, and that the lowest things lie on it",
+            f"found no floor, so assumed that up is {_named(level.up)}",
         )
     nearest = max(map(np.array, AXES.values()), key=lambda axis: axis @ level.up)
     # A few centimetres over a room are not worth changing every coordinate that the user knows.

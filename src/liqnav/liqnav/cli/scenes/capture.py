@@ -44,7 +44,8 @@ def run(arguments: Namespace) -> Result:
     logger.info("aligning %s Gaussians", f"{len(scan):,}")
     poses = [view.pose for view in survey.views]
     middle = np.median([pose.position for pose in poses], axis=0)
-    known = Known(None, hints.up_from_poses(poses), middle, scale, arguments.crop is not False, arguments.sky)
+    rough = hints.level_from_points(poses, survey.points)
+    known = Known(None, rough.up, middle, scale, arguments.crop is not False, arguments.sky, rough)
     found = folder.align(scan, known, keys_given(arguments))
     origin = middle - (middle @ found.level.up - found.level.floor) * found.level.up if found.level else middle
     scores = capture.record.held_out

@@ -37,6 +37,8 @@ def run(arguments: Namespace) -> Result:
         sky=arguments.sky if estimating else bool(arguments.sky),
     )
     found = folder.align(opened.splats, known, keys_given(arguments))
+    if arguments.height and not found.level:
+        raise InputError(f"{arguments.file}: it has no floor to measure --height from; give --distance or --scale")
     logger.info("drawing the preview")
     moved = [] if opened.offset is None else [offset_note(opened.offset)]
     summary = folder.write(opened.splats, found, notes=moved) | {"dropped": opened.dropped}
