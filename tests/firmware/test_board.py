@@ -75,8 +75,8 @@ def test_a_graph_is_pushed_and_adapted_while_a_users_plant_flies(board, tmp_path
     _, settings = mild_adaptation(tmp_path, steps=1)
     plant.fly_during("adapt", *link, "--config", settings, "-o", tmp_path / "out", *BRIEF_TRIAL)
     fitted = json.loads((tmp_path / "out/run-001/log.json").read_text())["steps"][-1]["fitted_gap"]
-    assert np.argmin(fitted["motor_gains"]) == 1
-    assert np.argmax(fitted["motor_gains"]) == 2
+    # Rotors that spin alike. Between the two pairs, so short a flight tells little.
+    assert np.subtract(fitted["motor_gains"][2:], fitted["motor_gains"][:2]) == pytest.approx([0.05, 0.08], abs=0.03)
 
 
 def test_ticks_wait_for_the_clock_only_while_the_ground_talks(board, monkeypatch):

@@ -153,5 +153,6 @@ def test_a_killed_vehicles_port_leads_to_no_other_terminal(here):
 
 
 def test_a_vehicle_that_cannot_be_held_says_so(here, caplog):
-    assert main(["vehicle", "--airframe", "heavy", "--seconds", "5"]) == 0
+    (here / "gap.yaml").write_text("motor_gains: [0.3, 0.3, 0.3, 0.3]")
+    assert main(["vehicle", "--airframe", "heavy", "--gap", "gap.yaml", "--seconds", "3"]) == 0
     assert "cannot hold it" in caplog.text

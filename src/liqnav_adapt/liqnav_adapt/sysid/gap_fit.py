@@ -89,7 +89,8 @@ def fit_gap(airframe: Airframe, stretches: Sequence[Telemetry], guess: Gap | Non
     """Stronger motors cannot be told from a lighter body, so the motor gains are held to a geometric mean of one."""
     problem = _Problem(airframe, stretches)
     starts = [guess] if guess else [Gap(delay=delay, gyro_filter=0.001) for delay in DELAY_GUESSES]
-    figures, _, information = min((problem.solve(_figures(airframe, start)) for start in starts), key=lambda at: at[1])
+    best = min((problem.solve(_figures(airframe, start)) for start in starts), key=lambda at: at[1])
+    figures, _, information = min(best, problem.solve(problem.balanced(best[0])), key=lambda at: at[1])
     misses = problem.misses(figures)
     gap = Gap.model_construct(**_keys(airframe, figures))
     gyro = [problem.pieces.gyro[SETTLE_TICKS:length, n] for n, length in enumerate(problem.lengths)]
@@ -136,6 +137,13 @@ class _Problem:
             if step @ pull < 10:
                 break
         return figures, cost.sum(), information
+
+    def balanced(self, figures: Floats) -> Floats:
+        """With motor gains under which the misses do not drift. Whitening would take a steady drift for a long gust."""
+        nudges = 0.01 * np.eye(len(figures))
+        drifts = sum(each[-1] - each[0] for each in self._misses(np.vstack([figures, figures + nudges])))
+        gains = slice(len(FIGURES), None)
+        return figures - np.linalg.lstsq((drifts[1:] - drifts[0])[gains].T, drifts[0], rcond=None)[0] @ nudges[gains]
 
     def misses(self, figures: Floats) -> list[Floats]:
         """For each piece, the gyro less what its commands explain."""
