@@ -98,7 +98,7 @@ def altered(message, **changes):
     ("message", "cause"),
     [
         (image(np.full((144, 256), np.nan, np.float32), "32FC1"), "unknown encoding '32FC1'"),
-        (image(NOISE, "8UC3"), "unknown encoding '8UC3'"),
+        (image(NOISE, "8UC3"), "8UC3 does not say which channel is red"),
         (altered(image(NOISE), data=b"short"), "its 5 bytes"),
         (altered(image(NOISE), step=700), "700 to a row"),
         (altered(image(NOISE), width=0), "each side must be"),
