@@ -24,7 +24,18 @@ ROSDEP_KEYS = {
         for name in ("gymnasium", "onnxruntime", "pybullet", "pymavlink", "rosbags", "trimesh")
     },
 }
-WITHOUT_KEYS = {"mcap", "pi_heif", "pycolmap", "pyulog", "tflite", "threadpoolctl", "viser", "websockets", "zstandard"}
+WITHOUT_KEYS = {
+    "jax",
+    "mcap",
+    "pi_heif",
+    "pycolmap",
+    "pyulog",
+    "tflite",
+    "threadpoolctl",
+    "viser",
+    "websockets",
+    "zstandard",
+}
 OPTIONAL = {"crazyflie_interfaces", "mavros_msgs", "psdk_interfaces", "gsplat", "optuna", "ray", "torch"}
 
 
