@@ -141,7 +141,7 @@ class _Problem:
     def balanced(self, figures: Floats) -> Floats:
         """With motor gains under which the misses do not drift. Whitening would take a steady drift for a long gust."""
         nudges = 0.01 * np.eye(len(figures))
-        drifts = sum(each[-1] - each[0] for each in self._misses(np.vstack([figures, figures + nudges])))
+        drifts = np.sum([each[-1] - each[0] for each in self._misses(np.vstack([figures, figures + nudges]))], axis=0)
         gains = slice(len(FIGURES), None)
         return figures - np.linalg.lstsq((drifts[1:] - drifts[0])[gains].T, drifts[0], rcond=None)[0] @ nudges[gains]
 
