@@ -338,7 +338,7 @@ def test_the_node_waits_for_its_port_then_starts_stops_and_rolls_back(workspace,
 def test_a_hike_completes_on_the_firmware_and_the_same_flight_adapts(tmp_path, room_file, capsys, monkeypatch):
     """Whether a graph is ready before the hike ends or in the hover after it depends on the machine's speed."""
     monkeypatch.setattr(fly_adapting, "write_live_report", partial(write_live_report, pid_generations=1))
-    gap, settings = mild_adaptation(tmp_path, steps=2)
+    gap, settings = mild_adaptation(tmp_path, steps=3)
     options = ["--scene", room_file, "--targets", 4, "--gap", gap, "--adapt-config", settings]
     summary = command(capsys, "fly", "--ros", "--adapt", *options, "--video-size", 128, 64, "-o", tmp_path / "out")
     assert [summary[key] for key in ("state", "airframe", "rate_loop")] == ["complete", "racer", "firmware"]

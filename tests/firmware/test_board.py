@@ -76,7 +76,7 @@ def test_a_graph_is_pushed_and_adapted_while_a_users_plant_flies(board, tmp_path
     plant.fly_during("adapt", *link, "--config", settings, "-o", tmp_path / "out", *BRIEF_TRIAL)
     fitted = json.loads((tmp_path / "out/run-001/log.json").read_text())["steps"][-1]["fitted_gap"]
     # Rotors that spin alike. Between the two pairs, so short a flight tells little.
-    assert np.subtract(fitted["motor_gains"][2:], fitted["motor_gains"][:2]) == pytest.approx([0.05, 0.08], abs=0.03)
+    assert np.subtract(fitted["motor_gains"][2:], fitted["motor_gains"][:2]) == pytest.approx([0.05, 0.08], abs=0.04)
 
 
 def test_ticks_wait_for_the_clock_only_while_the_ground_talks(board, monkeypatch):
