@@ -1,10 +1,12 @@
 import gzip
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import liqnav
+from adapt_bars import write_log
 from liqnav.cli.main import main
 from liqnav.training.rates.recorded_sticks import read_sticks
 from liqnav_adapt.flight import fly as fly_controller
@@ -22,6 +24,7 @@ from liqnav_core.pid_gains import fallback_gains
 from liqnav_sim.vehicle.airframe import load_airframe
 from log_writers import AS_PX4, FRD, NAMES, blackbox, dataflash, table_of, ulog
 from rough_flights import SIGNS, Flown, Vehicles, fly
+from rough_racers import Racer, RacerPlant
 
 VEHICLES = Vehicles(
     gains=np.array([[60e3, 45e3, 9e3], [20e3, 18e3, 3e3], [60e3, 45e3, 9e3]]),
@@ -240,3 +243,17 @@ def test_the_halves_of_a_real_log_agree_wherever_it_is_trusted(test_data, identi
     for first, second in (axis["halves"] for axis in axes.values() if axis["trusted"]):
         assert first["gain"] == pytest.approx(second["gain"], rel=0.25)
         assert first["lag"] + first["delay"] == pytest.approx(second["lag"] + second["delay"], rel=0.25)
+
+
+def test_an_unusual_order_of_motors_is_found_through_vibration_and_never_guessed_into_an_airframe(tmp_path):
+    """This racer's chipped blade shakes its pitch gyro by 20°/s, and its log has no PID terms."""
+    airframe, sticks = load_airframe("racer"), draw_sticks(12 * RATE_LOOP_HZ, [250], np.random.default_rng(0))
+    write_log(
+        tmp_path / "log.csv", fly_controller(RacerPlant(Racer.drawn(221), airframe), Pid.fallback(airframe), sticks, 0)
+    )
+    log = read_log(tmp_path / "log.csv")
+    assert np.array_equal(log.signs, np.sign(airframe.allocation()[1:]))
+    findings = examine(log)
+    findings["pitch"] = findings["pitch"]._replace(fit=None)
+    with pytest.raises(InputError, match="nor bears out the usual order"):
+        airframe_from(replace(log, is_mixer_known=False), findings, "mine")

@@ -1,6 +1,9 @@
 """Which way each motor turns each axis. Logs seldom say, but it shows in how the motors answer the rate loop."""
 
+import itertools
+
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from liqnav_adapt.logs.recording import Recording
 from liqnav_core.errors import InputError
@@ -19,8 +22,9 @@ def mixer_of(recording: Recording) -> tuple[Floats, bool]:
         errors = recording.setpoints.at(motors.times) - (gyro := recording.gyro.at(motors.times))
         signals.append(np.column_stack([errors, np.gradient(errors, axis=0), np.gradient(gyro, axis=0)]))
     step, differences = max(round(SPAN / motors.interval), 1), motors.values - motors.values.mean(1, keepdims=True)
-    for signal in signals:
-        changes = (each[step:] - each[:-step] for each in (signal, differences))
+    for signal, smoothing in itertools.product(signals, (1, step)):  # smoothed, if vibration hides it
+        smooth = (uniform_filter1d(each, smoothing, axis=0) for each in (signal, differences))
+        changes = (each[step:] - each[:-step] for each in smooth)
         shares = np.linalg.lstsq(*changes, rcond=None)[0][:3]  # type: ignore[call-overload]
         shares /= np.abs(shares).max(1, keepdims=True) + 1e-30
         if _is_a_mixer(np.sign(mixer := shares * (np.abs(shares) > NO_PART))):

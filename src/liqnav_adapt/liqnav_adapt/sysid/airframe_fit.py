@@ -38,6 +38,11 @@ def airframe_from(
     if not trusted:
         raise InputError(f"no airframe is written, since neither roll nor pitch is trusted: {findings['roll'].problem}")
     usable = {axis: fit.response for axis, (fit, _) in findings.items() if fit and fit.doubt[0] < USABLE_DOUBT}
+    if not (log.is_mixer_known or {"roll", "pitch"} <= usable.keys()):
+        raise InputError(
+            "no airframe is written, since the log neither shows where each motor is nor bears out the usual order; "
+            "log the PID's terms, and move every stick"
+        )
     roll, pitch, yaw = usable.get("roll", trusted[0]), usable.get("pitch", trusted[0]), usable.get("yaw")
     guesses = [
         f"{axis} is {'uncertain' if axis in usable else 'a guess'}" for axis in AXES if not findings[axis].trusted
