@@ -155,7 +155,7 @@ class Adapter:
         share = settings.final_rate_share**progress
         self._learner.set_rates(share * settings.actor_rate, settings.critic_rate)
         self._learner.update(settings.updates, critics_only=self.steps <= settings.warm_up_steps)
-        if self.fit and settings.refinements and self.steps > settings.warm_up_steps:
+        if self.fit and self.steps > settings.warm_up_steps:
             self._refiner.rate = settings.refinement_rate * (1 - (1 - LAST_REFINEMENT_SHARE) * progress)
             for done in range(0, settings.refinements, REFINEMENTS_AT_ONCE):
                 self._refine(self.fit, min(settings.refinements - done, REFINEMENTS_AT_ONCE))

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy
 
 from liqnav_core.airframe import Airframe
 from liqnav_core.gap import RATE_LOOP_HZ, Gap, response
@@ -52,6 +52,6 @@ class Turbulence:
     def __call__(self) -> Floats:
         if self._step % BLOCK == 0 and self._news.any():
             news = self._news * self._rng.standard_normal(self._gusts.shape)
-            self._gusts = lfilter([1], [1, -self._kept], news, axis=0, zi=self._kept * self._gusts[-1:])[0]
+            self._gusts = scipy.signal.lfilter([1], [1, -self._kept], news, axis=0, zi=self._kept * self._gusts[-1:])[0]
         self._step += 1
         return self._gusts[(self._step - 1) % BLOCK]
