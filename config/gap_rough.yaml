@@ -1,4 +1,4 @@
-# A racer with every effect that a gap can hold.
+# A racer with most of the effects that a gap can hold.
 version: 1
 delay: 0.004                       # s from a command to its motor
 inertia_scale: [0.8, 0.85, 0.9]
