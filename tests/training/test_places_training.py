@@ -6,16 +6,22 @@ import pytest
 import torch
 
 from helpers import block, command, refusal, write_ply
-from liqnav.training.places import run, views
+from liqnav.training.places import run, things, views
 from liqnav.training.places.building import Building
+from liqnav.training.places.practice import Practice
 from liqnav.training.places.recipe import load_places_recipe
 from liqnav.training.places.run import PlacesTraining
+from liqnav_core.geometry import Pose
+from liqnav_policy.learn.looks import Looks, restyled
 from liqnav_policy.learn.places_learner import PlacesLearner
 from liqnav_policy.policy_file import Policy
+from liqnav_sim.render.cpu import SplatObject
+from liqnav_sim.render.packing import PackedSplats
 from liqnav_sim.scenes.scene import load_scene
 from liqnav_sim.splats.cloud import Splats
 
 BRIEF = {"views": 300, "seeing_steps": 3, "batch": 32, "rounds": 2, "vehicles": 9, "frames": 32, "flying_steps": 2}
+PERSON = PackedSplats(block((0, 0, 0), (0.4, 0.4, 1.8), 0.2)), 0.3, 1.8
 SCENE = """version: 1
 splats: scan.ply
 places: [{name: coin café, x: -2, y: 0, z: 1.2}, {name: <i>$5</i>, x: 2, y: 0, z: 1.2}]
@@ -36,7 +42,7 @@ def small_surroundings(monkeypatch, scene):
     threads = torch.get_num_threads()
     for module in (run, views):
         monkeypatch.setattr(module, "OTHER_BUILDINGS", (scene, scene))
-    monkeypatch.setattr(views, "KINDS", 1)
+    monkeypatch.setattr(things, "_models", lambda _: [PERSON])
     yield
     torch.set_num_threads(threads)
 
@@ -44,7 +50,7 @@ def small_surroundings(monkeypatch, scene):
 def test_the_table_leads_round_the_wall_in_the_heading_frame(scene):
     learner = PlacesLearner(Building(load_scene(scene), 0.06).chart(), "cfc", 0.8, 0)
     poses = np.array([(-1, -1, 1.2, 0), (-1, -1, 1.2, np.pi / 2), (1.7, 0, 1.2, 0), (1.7, 0, 0.7, 0)])
-    seen = np.column_stack([poses[:, :3], np.cos(poses[:, 3]), np.sin(poses[:, 3]), np.ones((4, 2)), np.zeros(4)])
+    seen = np.column_stack([poses[:, :3], np.cos(poses[:, 3]), np.sin(poses[:, 3]), np.ones((4, 2)), np.zeros((4, 5))])
     seen, dt = seen.astype(np.float32), np.zeros((4, 1), np.float32)
     near = learner.cues(seen, np.ones(4, np.int64), seen, np.zeros((4, 4)), dt)[:, :3]
     assert near[0, 1] > 0.4 > abs(near[0, 0])
@@ -57,8 +63,8 @@ def test_the_encoder_learns_its_pose_and_to_tell_another_building(scene):
     training = PlacesTraining(load_places_recipe(change=0), scene, Path(scene, "unused.onnx"), 1)
     rng, learner = np.random.default_rng(0), training.learner
     poses, pictures = (
-        training.building.poses(rng, 32),
-        rng.integers(0, 255, (32, 9, 16, 3), np.uint8).repeat(4, 1).repeat(4, 2),
+        np.hstack([training.building.poses(rng, 32), rng.integers(2, size=(32, 4))]),
+        rng.integers(0, 255, (32, 9, 16, 4), np.uint8).repeat(4, 1).repeat(4, 2),
     )
     poses[:4] = np.nan
     for step in range(50):
@@ -67,6 +73,54 @@ def test_the_encoder_learns_its_pose_and_to_tell_another_building(scene):
     assert np.median(np.linalg.norm(seen[4:, :3] - poses[4:, :3], axis=1)) < 0.2
     assert np.median(seen[4:, 3] * np.cos(poses[4:, 3]) + seen[4:, 4] * np.sin(poses[4:, 3])) > 0.99
     assert seen[:4, 7].min() > 0.5 > seen[4:, 7].max()
+    assert np.mean((seen[4:, 8:] > 0.5) == poses[4:, 4:]) > 0.95
+
+
+def test_the_teacher_steps_round_what_stands_in_its_way_and_flies_over_what_is_low():
+    rng, count = np.random.default_rng(0), 200
+    centres, tops = np.column_stack([np.full(count, 3), rng.uniform(-0.5, 0.5, count)]), rng.choice([0.7, 1.8], count)
+    standing = [
+        [things.Thing(SplatObject(PERSON[0], Pose.level((*at, 0), 0)), 0.3, top)]
+        for at, top in zip(centres, tops, strict=True)
+    ]
+    poses, velocity, nearest = np.tile([0, 0, 1.2, 0], (count, 1)), np.zeros((count, 2)), np.full(count, np.inf)
+    for _ in range(120):
+        lanes = things.blocked_lanes(poses, standing)
+        velocity += 0.25 * (
+            things.swerved(np.tile([0.8, 0, 0, 0], (count, 1)), lanes, velocity[:, 1])[:, :2] - velocity
+        )
+        poses[:, :2] += 0.1 * velocity
+        nearest = np.minimum(nearest, np.linalg.norm(poses[:, :2] - centres, axis=1))
+    assert poses[:, 0].min() > 5
+    assert nearest[tops > 1].min() > 0.5
+    assert not poses[tops < 1, 1].any()
+
+
+def test_no_thing_is_taught_as_in_the_way_from_behind_a_wall(scene):
+    rng, space, pose = np.random.default_rng(0), load_scene(scene).free_space, np.array([-1.2, -1, 1.2, 0])
+    drawn = [thing.shown.pose.position for _ in range(300) for thing in things.things_ahead(rng, space, pose, 2)]
+    near = [x for x, y, _ in drawn if np.hypot(x + 1.2, y + 1) < 2.5 and y < 1]
+    assert len(near) > 20
+    assert max(near) < 0
+
+
+def test_a_rough_position_will_do_only_far_off_and_where_the_way_is_the_same(scene):
+    training = PlacesTraining(load_places_recipe(vehicles=3), scene, Path(scene, "unused.onnx"), 1)
+    practice = Practice(
+        np.random.default_rng(0), training.recipe, training.building, training._other, training._cameras
+    )
+    practice.places[:] = 1
+    true, sighted = np.tile([-0.8, -1.5, 1.2], (3, 1)), np.array([(-0.8, -0.5, 1.2)] * 2 + [(0.6, -1.5, 1.2)])
+    assert practice._is_near_enough(sighted, true, np.array([8, 2, 8])).tolist() == [True, False, False]
+
+
+def test_clouds_change_what_is_far_and_leave_what_is_near():
+    pictures, generator = torch.full((8, 36, 64, 4), 100, dtype=torch.uint8), torch.Generator().manual_seed(0)
+    pictures[:, :18, :, 3], pictures[:, 18:, :, 3] = 255, 0
+    looks = Looks.drawn(8, 0, generator)._replace(dapple=Looks.drawn(8, 1, generator).dapple)
+    images = restyled(pictures, looks, generator)
+    assert images[:, :, :18].std() > 0.03
+    torch.testing.assert_close(images[:, :, 18:], torch.full((8, 3, 18, 64), 100 / 255))
 
 
 def test_training_writes_a_policy_and_a_map_and_resumes_to_the_same_file(scene, tmp_path, capsys, monkeypatch):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-LIGHT_GRID, BLOTS = (3, 4), 3
+LIGHT_GRID, DAPPLE_GRID, BLOTS = (3, 4), (11, 17), 3
 BLOT_SHARE = 0.35  # of those that might be there
 
 
@@ -16,6 +16,7 @@ class Looks(NamedTuple):
     mixing: Tensor  # [B, 3, 3] of the channels
     haze: Tensor  # [B, 3, 1, 1]
     light: Tensor  # [B, 3, *LIGHT_GRID] logarithms of gains
+    dapple: Tensor  # [B, 1, *DAPPLE_GRID], the same for far things: clouds, and shade that distance makes small
     blur: Tensor  # [B, 1, 1, 1]; below 0 it sharpens
     noise: Tensor  # [B, 1, 1, 1]
     blots: Tensor  # [B, BLOTS, 7]: a centre, the inverse of a shape, and how square it is
@@ -42,7 +43,8 @@ class Looks(NamedTuple):
         blots = torch.cat([centres, 1 / sizes, shear, uniform(BLOTS, 1).round()], 2)
         paints = torch.cat([uniform(BLOTS, 1) * (0.5 + 0.7 * uniform(BLOTS, 3)), uniform(BLOTS, 1).round()], 2)
         blur = scale * (1.3 * uniform(1, 1, 1) - 0.3)
-        return cls(mixing, 0.04 * scale * normal(1, 1, 1), light, blur, 0.02 * scale * uniform(1, 1, 1), blots, paints)
+        haze, noise = 0.04 * scale * normal(1, 1, 1), 0.02 * scale * uniform(1, 1, 1)
+        return cls(mixing, haze, light, 0.33 * scale * normal(1, *DAPPLE_GRID), blur, noise, blots, paints)
 
     def renewed(self, rows: Tensor, fresh: "Looks") -> "Looks":
         return Looks(
@@ -54,9 +56,9 @@ class Looks(NamedTuple):
 
 
 def restyled(pictures: Tensor, looks: Looks, generator: torch.Generator) -> Tensor:
-    """From uint8 [B, H, W, 3] to [B, 3, H, W] in 0..1."""
+    """From uint8 [B, H, W, 4], whose last channel is how far each pixel is, to [B, 3, H, W] in 0..1."""
     count, height, width, _ = pictures.shape
-    images = pictures.permute(0, 3, 1, 2).contiguous().float()
+    images, farness = (part.contiguous().float() for part in pictures.permute(0, 3, 1, 2).split([3, 1], 1))
     x, y = (torch.arange(width) + 0.5) / width, (torch.arange(height)[:, None] + 0.5) / height
     for number in range(BLOTS):
         rows = (looks.blots[:, number, 0] < 2).nonzero()[:, 0]
@@ -69,11 +71,15 @@ def restyled(pictures: Tensor, looks: Looks, generator: torch.Generator) -> Tens
             inside[:, None], colour * torch.lerp(torch.tensor(255.0), 1.5 * other, share), images[rows]
         )
     images = torch.bmm(looks.mixing / 255, images.flatten(2)).view_as(images)
-    down, across = (_stretching(cells, size) for cells, size in zip(LIGHT_GRID, (height, width), strict=True))
-    images = torch.addcmul(looks.haze, images, down @ looks.light.exp() @ across.T).clamp_(0, 1)
+    images *= _stretched(looks.dapple / 255, height, width).mul_(farness).exp_()
+    images = torch.addcmul(looks.haze, images, _stretched(looks.light.exp(), height, width)).clamp_(0, 1)
     images = images.lerp_(_blurring(height) @ (images @ _blurring(width)), looks.blur)
     grain = torch.randn(images.shape[1:], generator=generator)
     return images.addcmul_(looks.noise, grain).contiguous(memory_format=torch.channels_last)
+
+
+def _stretched(grids: Tensor, height: int, width: int) -> Tensor:
+    return _stretching(grids.shape[2], height) @ grids @ _stretching(grids.shape[3], width).T
 
 
 def _stretching(cells: int, size: int) -> Tensor:

@@ -17,13 +17,12 @@ from liqnav_policy.learn.goto_network import UNITS
 from liqnav_policy.learn.looks import Looks, restyled
 from liqnav_policy.learn.muon import Muon
 from liqnav_policy.learn.places_network import SIGHTING, Chart, PlacesPolicy, camera_of
+from liqnav_policy.learn.precision import QUICKEST, quickest_precision
 
 KIND = "places"
 SEEING_RATES, FLYING_RATES, WEIGHT_DECAY, WARM_UP = (0.12, 8e-3), (0.02, 2e-3), 0.02, 0.02  # Muon's, and Adam's
 CELL_SPREAD, HEADING_SHARPNESS = 0.55, 45.0  # of the soft labels
-ARRIVAL_WEIGHT, LOSS_WEIGHT = 0.4, 0.2
-# bfloat16 doubles the speed of a CPU that has it, and would slow any other.
-QUICKEST = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+LANES_WEIGHT, ARRIVAL_WEIGHT, LOSS_WEIGHT = 6.0, 0.4, 0.2
 Array = NDArray[np.float32]
 
 
@@ -74,11 +73,11 @@ class PlacesLearner:
 
     @flushing_denormals()
     def learn_to_see(self, pictures: Pixels, poses: Floats, strength: float, progress: float) -> float:
-        """One update on pooled pictures. Poses are x, y, z and yaw, or NaN for another building."""
+        """One update on pooled pictures. Poses are x, y, z, yaw and the blocked lanes, or NaN for another building."""
         network, truth = self.network, torch.as_tensor(poses, dtype=torch.float32)
         looks = Looks.drawn(len(pictures), strength, self._generator)
         images = restyled(torch.as_tensor(pictures), looks, self._generator)
-        with _quickest_precision():
+        with quickest_precision():
             belief = network.encoder.train()(images)
         is_here, truth = ~truth[:, :1].isnan(), truth.nan_to_num()
         apart = torch.cdist(truth[:, :2], network.cells) / (CELL_SPREAD * self._chart.cell)
@@ -87,7 +86,8 @@ class PlacesLearner:
         headings = (HEADING_SHARPNESS * facing).softmax(1) * is_here
         misjudged = nn.functional.smooth_l1_loss(network.height(belief), truth[:, 2:3], reduction="none", beta=0.1)
         loss = nn.functional.cross_entropy(belief.cells, cells) + nn.functional.cross_entropy(belief.headings, headings)
-        self._seeing.step(loss := loss + 2 * (misjudged * is_here).mean(), progress)
+        missed = nn.functional.binary_cross_entropy_with_logits(belief.lanes, truth[:, 4:], is_here * 1.0)
+        self._seeing.step(loss := loss + 2 * (misjudged * is_here).mean() + LANES_WEIGHT * missed, progress)
         return loss.item()
 
     @torch.no_grad()
@@ -103,7 +103,7 @@ class PlacesLearner:
             fresh if self._looks is None or renewed is None else self._looks.renewed(torch.as_tensor(renewed), fresh)
         )
         images = restyled(torch.as_tensor(pictures), self._looks, self._generator)
-        with _quickest_precision():
+        with quickest_precision():
             belief = self.network.encoder.eval()(images * self.network.sees)
         if credulity is not None:
             belief.cells[:, -1] -= torch.as_tensor(credulity)
@@ -179,7 +179,3 @@ class PlacesLearner:
         network = self.network
         declared = {"state_size": network.state_size, "limits": network.limits, "places": places, "needs_colour": True}
         export_policy(network, path, camera=camera_of(fov), metadata=metadata, **declared)  # type: ignore[arg-type]
-
-
-def _quickest_precision() -> torch.autocast:
-    return torch.autocast("cpu", torch.bfloat16, enabled=torch.bfloat16 == QUICKEST)

@@ -14,7 +14,8 @@ WIDTH, HEIGHT, POOL = 128, 72, 2
 CHANNELS, DENSE, HEADINGS = (24, 56, 96, 72), 384, 24
 NEARBY, NEAR_HEADING = 2.2, math.cos(math.radians(38))  # cells, and an angle, around the likeliest
 WAY_UNIT = 0.02  # m, for the table's offsets
-CUES, SIGHTING = 30, 8
+LANES = 4  # side by side ahead, in which it looks for things that the scan lacks
+CUES, SIGHTING = 30 + LANES, 8 + LANES
 SPEED_MARGIN, CLIMB_RATE, YAW_RATE = 1.2, 0.6, 1.5
 
 
@@ -39,6 +40,7 @@ class Belief(NamedTuple):
     cells: Tensor  # [B, C + 1] logits; the last is "not this building"
     headings: Tensor  # [B, HEADINGS] logits
     height: Tensor  # [B]
+    lanes: Tensor  # [B, LANES] logits of being blocked
 
 
 class PoseEncoder(nn.Module):
@@ -53,17 +55,16 @@ class PoseEncoder(nn.Module):
         width = CHANNELS[-1] * math.ceil(WIDTH / POOL / 16) * math.ceil(HEIGHT / POOL / 16)
         self.first = nn.Sequential(nn.Linear(width, DENSE, bias=False), nn.BatchNorm1d(DENSE), nn.ReLU())
         self.second = nn.Sequential(nn.Linear(DENSE, DENSE, bias=False), nn.BatchNorm1d(DENSE), nn.ReLU())
-        self.readout = nn.Linear(DENSE, cells + 1 + HEADINGS + 1)
+        self.readout = nn.Linear(DENSE, cells + 1 + HEADINGS + 1 + LANES)
 
     def forward(self, images: Tensor) -> Belief:
         """Images are [B, 3, H, W] in 0..1, pooled. Their own brightness and contrast say nothing of the place."""
         images = images - images.mean((2, 3), keepdim=True)
         images = images * torch.rsqrt((images * images).mean((1, 2, 3), keepdim=True) + 1e-3)
         hidden = self.first(self.convolutions(images).permute(0, 2, 3, 1).flatten(1))
-        hidden = hidden + self.second(hidden)
-        with torch.autocast("cpu", enabled=False):
-            outputs = self.readout(hidden.float())
-        return Belief(outputs[:, : -HEADINGS - 1], outputs[:, -HEADINGS - 1 : -1], outputs[:, -1])
+        outputs = self.readout(hidden + self.second(hidden)).float()
+        headings, height, lanes = outputs[:, -HEADINGS - 1 - LANES :].split([HEADINGS, 1, LANES], 1)
+        return Belief(outputs[:, : -HEADINGS - 1 - LANES], headings, height[:, 0], lanes)
 
 
 class PlacesPolicy(nn.Module):
@@ -103,7 +104,7 @@ class PlacesPolicy(nn.Module):
         return belief.height[:, None] + self.origin[2] + self._spacing * self.nodes.shape[2] / 2
 
     def sighting(self, belief: Belief) -> Tensor:
-        """[B, SIGHTING]: a position, a heading's cosine and sine, how sure of each it is, and that it is elsewhere."""
+        """[B, SIGHTING]: a position, a heading's cosine and sine, how sure of each, that it is elsewhere, and lanes."""
         shares = belief.cells.softmax(1)
         inside, elsewhere = shares[:, :-1], shares[:, -1:]
         apart = self.cells - self.cells[inside.argmax(1)][:, None]
@@ -112,11 +113,12 @@ class PlacesPolicy(nn.Module):
         turns = belief.headings.softmax(1)
         turns = turns * (self.headings[turns.argmax(1)] @ self.headings.T > NEAR_HEADING)
         position, heading = (near + 1e-12) @ self.cells / (sure + 1e-12 * len(self.cells)), _unit(turns @ self.headings)
-        return torch.cat([position, self.height(belief), heading, sure, turns.sum(1, keepdim=True), elsewhere], 1)
+        sureness = sure, turns.sum(1, keepdim=True), elsewhere
+        return torch.cat([position, self.height(belief), heading, *sureness, belief.lanes.sigmoid()], 1)
 
     def cues(self, seen: Tensor, place: Tensor, before: Tensor, last_command: Tensor, dt: Tensor) -> Tensor:
         """[B, CUES]: the way on from a sighting, in the heading frame, and how that fits the one `before`."""
-        position, heading, sureness = seen.split([3, 2, 3], 1)
+        position, heading, sureness, lanes = seen.split([3, 2, 3, LANES], 1)
         sizes = torch.tensor(self.nodes.shape)
         x, y, z = torch.minimum(
             ((position - self.origin) / self._spacing).round().long().clamp(min=0), sizes - 1
@@ -145,7 +147,7 @@ class PlacesPolicy(nn.Module):
             last_command,
         ]
         doubts = [2 * sureness - 1, trust, torch.tanh(to_node.norm(dim=1, keepdim=True)), -torch.log(trust + 0.01) / 2]
-        return torch.cat([trust.sqrt() * torch.cat(guidance, 1), *doubts, remembered * torch.cat(fit, 1)], 1)
+        return torch.cat([trust.sqrt() * torch.cat(guidance, 1), *doubts, 2 * lanes, remembered * torch.cat(fit, 1)], 1)
 
     def over(self, cues: Tensor, dts: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """Commands before their limits, then the logits of arrived and lost, [T, B, 6]. A δt of 0 clears the memory."""

@@ -10,10 +10,10 @@ from numpy.random import Generator
 from liqnav.training.goto.teacher import Situation, commands_along, way_to
 from liqnav.training.places.building import Building
 from liqnav.training.places.recipe import PlacesRecipe
+from liqnav.training.places.things import Thing, blocked_lanes, swerved
 from liqnav.training.places.views import Photographer, foreign_poses
 from liqnav_core.airframe import GRAVITY
 from liqnav_core.geometry import Floats, Pixels
-from liqnav_sim.render.cpu import SplatObject
 from liqnav_sim.scenes.scene import Scene
 from liqnav_sim.tasks.places import RADIUS
 from liqnav_sim.vehicle.lag_model import LagModel, Responses
@@ -22,10 +22,11 @@ LONGEST_FLIGHT, LONGEST_STRAY = 25.0, 8.0  # s, in the building and in another
 STRAY_SHARE, NEAR_SHARE = 0.12, 0.25  # of the vehicles are in another building; of flights begin near their end
 DRIFT_PER_WIND = 0.03  # of a command, from gusts
 WRONG_PLACE, WRONG_HEADING, UNSURE = 0.8, math.cos(math.radians(30)), 0.2  # a sighting that is of no use
+FAR_SLACK, MOST_SLACK, SAME_WAY = 0.25, 3.0, math.cos(math.radians(30))  # m for each metre to go; m; an angle
 DOUBT_TIME, TRUST_TIME = 0.8, 0.3  # s of such sightings until it stops, and of good ones until it flies on
 LOOKING_RATE, TURNING = 0.9, 0.2  # rad/s
 THERE, CHECKING_TIME, CHECKING_RATE = 0.55, 0.7, 0.7  # within this, it turns a little to make sure before it says so
-NEW_LOOK_RATE = 0.5  # a second
+NEW_LOOK_RATE = 0.35  # a second
 
 
 class Lesson(NamedTuple):
@@ -63,7 +64,7 @@ class Practice:
         self.places, self.dt, self.credulity = np.zeros(count, np.int64), np.zeros(count), np.zeros(count, np.float32)
         self._doubt, self._checked, self._ends_at = np.zeros(count), np.zeros(count), np.zeros(count)
         self._has_claimed, self._lenses = np.zeros(count, bool), [camera.lens(rng) for camera in cameras]
-        self._things: list[list[SplatObject]] = [[] for _ in range(count)]
+        self._things: list[list[Thing]] = [[] for _ in range(count)]
         self._rooms, self.outcomes = np.repeat(building.room, count), Counter[str]()
         for index in range(count):
             self._begin(index)
@@ -94,8 +95,9 @@ class Practice:
         way = way_to(building.fields[self.places], goals, now)
         to_go = np.linalg.norm(np.diff(way, axis=1, prepend=pose[:, None, :3]), axis=2).sum(1)
         commands = commands_along(way, np.maximum(to_go, distance), now, self._recipe.speed, building.radius)
+        commands = swerved(commands, blocked_lanes(pose, self._things), now.velocity[:, 1])
 
-        is_useful = np.linalg.norm(seen[:, :2] - pose[:, :2], axis=1) < WRONG_PLACE
+        is_useful = self._is_near_enough(seen[:, :3].astype(float), pose[:, :3], distance)
         is_useful &= seen[:, 3] * np.cos(pose[:, 3]) + seen[:, 4] * np.sin(pose[:, 3]) > WRONG_HEADING
         is_useful &= seen[:, 5] > UNSURE
         is_useful[: self._strays], distance[: self._strays] = False, np.inf
@@ -130,6 +132,13 @@ class Practice:
             if not (self._has_claimed[index] or is_stray[index]):
                 self.outcomes["crashed" if crashed[index] else "timed_out"] += 1
             self._begin(index)
+
+    def _is_near_enough(self, sighted: Floats, true: Floats, distance: Floats) -> np.ndarray:
+        """Far from its place, a rough position does as well as the true one, if the way on is the same from both."""
+        error = np.linalg.norm((sighted - true)[:, :2], axis=1)
+        steps = [(self._building.ways(at, self.places, 8)[:, -1] - at)[:, :2] for at in (sighted, true)]
+        is_same_way = np.multiply(*steps).sum(1) > SAME_WAY * np.linalg.norm(steps, axis=2).prod(0)
+        return (error < WRONG_PLACE) | (is_same_way & (error < np.minimum(FAR_SLACK * distance, MOST_SLACK)))
 
     def _begin(self, index: int) -> None:
         rng, fleet, building, is_stray = self._rng, self._fleet, self._building, index < self._strays

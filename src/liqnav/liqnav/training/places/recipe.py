@@ -16,7 +16,7 @@ class PlacesRecipe(Settings):
     airframes: tuple[str, ...] = setting(("crazyflie",), "it keeps room for the widest", flag=False, min_length=1)
     fov: float = setting(90.0, "degrees across; no wider than your camera's", flag=False, ge=40, le=130)
     change: float = setting(1.0, "how far the real place and camera may differ from the scan", flag=False, ge=0, le=2)
-    views: int = setting(120_000, "rendered for the encoder, of 7 kB each", flag=False, ge=100, le=1_000_000)
+    views: int = setting(120_000, "rendered for the encoder, of 9 kB each", flag=False, ge=100, le=1_000_000)
     seeing_steps: int = setting(6000, "of the encoder", flag=False, ge=1)
     batch: int = setting(256, "views in each", flag=False, ge=16, le=4096)
     rounds: int = setting(30, "of flying, and then learning from those flights", flag=False, ge=1)

@@ -159,7 +159,7 @@ class PlacesTraining:
         assert self._minutes is not None
         recipe, spare, camera = self.recipe, self._new_learner(), self._cameras[0]
         poses = self.building.poses(rng := self._stream(spare, VIEWS), TRIAL_VIEWS)
-        views = Views(pictures := camera.album(rng, poses), poses, pictures)
+        views = Views(*(album := camera.album(rng, poses)), album[0])
         short, flights = override(recipe, {"frames": TRIAL_FRAMES, "flying_steps": 1}), deque[Flights]()
         per_view = _seconds(lambda: camera.album(rng, poses), 2) / TRIAL_VIEWS
         per_step = _seconds(lambda: self._seeing_step(spare, views, 0), TRIAL_STEPS)

@@ -49,7 +49,7 @@ def survey(rng: Generator, building: Building, photographer: Photographer, see: 
         cell *= 1.1
     yaws = np.tile(np.arange(HEADINGS) * math.tau / HEADINGS, len(first))
     poses = np.column_stack([starts[first].repeat(HEADINGS, 0), yaws])
-    pictures = photographer.album(rng, poses)
+    pictures, _ = photographer.album(rng, poses)
     seen = np.concatenate([see(pictures[start : start + AT_ONCE]) for start in range(0, len(poses), AT_ONCE)])
     errors = np.linalg.norm(seen[:, :2] - poses[:, :2], axis=1)
     is_sure = (errors < PLACED) & (seen[:, 3] * np.cos(yaws) + seen[:, 4] * np.sin(yaws) > FACED) & (seen[:, 5] > SURE)
