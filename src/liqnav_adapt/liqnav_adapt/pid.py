@@ -15,7 +15,7 @@ MAX_INTEGRAL = 0.2  # of action
 
 
 class Pid(NamedTuple):
-    gains: Floats  # [5, 3]: TERMS by axis, in action per °/s with time in ticks. [flights, 5, 3] gives each its own
+    gains: Floats  # [5, 3]: TERMS by axis, in action per °/s with time in ticks
     directions: Floats  # [3, rotors]
 
     @classmethod
@@ -25,7 +25,7 @@ class Pid(NamedTuple):
 
     def act(self, state: tuple[Floats, Floats], observations: Floats) -> tuple[tuple[Floats, Floats], Floats]:
         """The state is the integral and the gyro's smoothed change."""
-        proportional, integral, derivative, feed_forward, lag = (self.gains[..., term, :] for term in range(len(TERMS)))
+        proportional, integral, derivative, feed_forward, lag = self.gains
         (summed, smooth_change), rotors = state, self.directions.shape[1]
         error, gyro_change = observations[:, :3] * RATE_SCALE, observations[:, 6:9] * CHANGE_SCALE
         setpoint_change = observations[:, 9 + rotors : 12 + rotors] * CHANGE_SCALE

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from liqnav_adapt.flight import Flight
 from liqnav_adapt.learn.experience import Trajectory
 from liqnav_adapt.loop import Observer, tracking_reward
+from liqnav_adapt.plant import MAX_RATE
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats
 
-MAX_RATE = 4000.0  # °/s
 SETTLE_TICKS = 100  # after a gap, the observation's smoothed values need this long to be right again
 
 

@@ -1,7 +1,7 @@
 """The steady actions that hold a vehicle with unequal motors level.
 
-An odd actor answers no error with no action, so it could hold them only by keeping an error. The trim is added to
-its output and taken from the actions that it observes, and the actor flies as if the motors were equal.
+An odd actor can hold them only through its own past actions, or by keeping an error. The trim is added to its
+output and taken from the actions that it observes, and the actor flies as if the motors were equal.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""The baseline: a PID that is tuned for the same merit as a network is refined for."""
+"""The baseline: a PID that is tuned with the same care for smoothness as a network, and less for power."""
 
 import functools
 from collections.abc import Callable

@@ -5,14 +5,14 @@ from liqnav.jobs.cache import Record
 from liqnav.reports.rate_plots import progress_figure
 from liqnav.reports.tables import markdown_table, rate_cells, spread
 from liqnav.training.rates.adaptation import Step, adapt_in_simulation
-from liqnav.training.rates.comparison import FLIGHTS, TEST_SEED
+from liqnav.training.rates.comparison import FLIGHTS, TEST_SEED, tuned_pid
 from liqnav_adapt.controller import RateController
 from liqnav_adapt.flight import Controller
 from liqnav_adapt.measures import mean_reward, measure
 from liqnav_adapt.pid import Pid
 from liqnav_adapt.plant import RatePlant
 from liqnav_adapt.settings import adapt_settings
-from liqnav_adapt.tuning import GENERATIONS, on_plant, tune_pid
+from liqnav_adapt.tuning import GENERATIONS
 from liqnav_core.gap import Gap
 from liqnav_core.settings import override
 from liqnav_sim.vehicle.airframe import load_airframe
@@ -23,7 +23,7 @@ CRITIC = {"updates": 1000, "anchor_weight": 0.3}
 METHODS: dict[str, Record] = {
     "safe": {},
     "with no gate": {"gate": False},
-    "with no trim": {"trim": False},
+    "with a trim": {"trim": True},
     "with an anchor": {"anchor_weight": 0.3},
     "with an anchored critic": CRITIC,
     "that critic, with no refinement": CRITIC | {"refinements": 0},
@@ -46,8 +46,7 @@ def adapted(values: Record, gap: Gap, seed: int, effort: float) -> list[Step]:
 
 
 def tuned(gap: Gap, effort: float) -> Pid:
-    airframe = load_airframe("racer")
-    return tune_pid(airframe, on_plant(airframe, gap), adapt_settings().motor_threshold, scaled(GENERATIONS, effort))
+    return tuned_pid(load_airframe("racer"), gap, scaled(GENERATIONS, effort))
 
 
 def baseline(method: str, seed: int, effort: float) -> Record:
