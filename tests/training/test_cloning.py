@@ -7,13 +7,13 @@ import torch
 from helpers import command, refusal
 from liqnav.dataset import Dataset, write_dataset
 from liqnav.jobs.workers import Workers
-from liqnav.training.cloning import frozen_encoder
+from liqnav.training.cloning import frozen_encoder, lessons, schedules
 from liqnav.training.cloning.lessons import Lessons, check_match, window_starts
 from liqnav.training.cloning.run import Cloning
 from liqnav.training.cloning.tuning import Search, tune
 from liqnav_core.errors import InputError
 from liqnav_core.settings import override
-from liqnav_policy.learn.augmentation import augmented
+from liqnav_policy.learn.augmentation import augmented, recoloured
 from liqnav_policy.learn.heads import CfcHead
 from liqnav_policy.learn.learner import Learner
 from liqnav_policy.learn.networks import PaperPolicy
@@ -97,6 +97,82 @@ def test_augmentation_spans_the_papers_ranges_and_is_the_same_through_a_window()
     assert [saturation.min(), saturation.max()] == pytest.approx([0.6, 1.4], abs=0.01)
 
 
+def test_recolouring_spans_the_papers_ranges_too():
+    torch.manual_seed(0)
+    pixels = np.tile(np.array([(118,) * 3, (138,) * 3, (138, 123, 123)], np.uint8), (2, 1000, 1, 1, 1))
+    first, second = recoloured(pixels)[:, :, 0].astype(float)
+    np.testing.assert_equal(first, second)
+    brightness, contrast = first[:, :2, 0].mean(1) / 255 - 0.5, (first[:, 1, 0] - first[:, 0, 0]) / 20
+    saturation = (first[:, 2, 0] - first[:, 2, 1]) / 15 / contrast
+    assert [brightness.min(), brightness.max()] == pytest.approx([-0.4, 0.4], abs=0.01)
+    assert [*np.quantile(contrast, [0.01, 0.99]), *np.quantile(saturation, [0.02, 0.98])] == pytest.approx(
+        [0.6, 1.4] * 2, abs=0.07
+    )
+
+
+def test_the_quick_schedule_spends_its_frames_on_ever_longer_windows_and_none_on_a_held_out_episode(ideal):
+    schedule = schedules.QuickSchedule(ideal, MODELS["liquid"], 0, 20_000)
+    windows = [window for step in range(schedule.steps) for window in schedule.batch(step)]
+    lengths = [window.end - window.start for window in windows]
+    assert (sorted(lengths), lengths[0], lengths[-1]) == (lengths, 1, 64)
+    assert sum(lengths) == pytest.approx(20_000, rel=0.02)
+    assert {window.episode for window in windows} == set(range(4)) - ideal.held_out(MODELS["liquid"])
+    assert all(window.start >= 0 and window.end <= ideal.episodes[window.episode].frames for window in windows)
+    assert 0 < schedule.share(schedule.steps - 1) < 0.01 < schedule.share(0) < 0.1
+
+
+def test_frames_are_the_same_whether_or_not_they_are_kept(data, monkeypatch):
+    monkeypatch.setattr(lessons, "FRAMES_KEPT", data.episodes[0].frames + 1)
+    taught = Lessons.end_to_end(data)
+    (part,) = taught.parts([lessons.Window(number, 3, 6) for number in (0, 1, 0)], "cpu")
+    np.testing.assert_equal(part.inputs, np.stack([data.episodes[n].clip(3, 6).frames for n in (0, 1, 0)], 1))
+    assert list(taught._decoded) == [0]
+
+
+@pytest.mark.parametrize("name", ["liquid", "lstm-dt"])
+def test_the_quick_schedule_learns_from_pixels_and_exports_commands_in_their_own_units(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(schedules, "STAGES", [schedules.Stage(1, 4, 1)])
+    monkeypatch.setattr(schedules, "WARM_UP_STEPS", 5)
+    pictures, commands = np.zeros((2, 144, 256, 3), np.uint8), np.array([(0.2, 0, 0.03, 0.1), (0.05, 0, -0.03, -0.1)])
+    pictures[0, :, :128, 0] = pictures[1, :, 128:, 2] = 255
+    with write_dataset(tmp_path / "data") as writer:
+        for number in range(6):
+            writer.begin_episode("drawn")
+            writer.add(pictures[number % 2], 0.3, commands[number % 2])
+    Cloning(Lessons.end_to_end(Dataset(tmp_path / "data")), MODELS[name], 0, frames=240).run(tmp_path / "a.onnx", "")
+    policy = Policy(tmp_path / "a.onnx")
+    flown = [policy.step({"image": picture, "dt": 0.3}, policy.initial_state()).command for picture in pictures]
+    np.testing.assert_allclose(flown, commands, atol=0.02)
+
+
+def test_the_quick_schedule_is_the_default_and_resumes_and_takes_several_data_sets(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(schedules, "STAGES", [schedules.Stage(1, 2, 0.5), schedules.Stage(2, 1, 0.5)])
+    monkeypatch.setattr("liqnav.cli.learning.cloning.QUICK_FRAMES", 8)
+    rng, weights = np.random.default_rng(0), []
+    for name in "ab":
+        with write_dataset(tmp_path / name) as writer:
+            for _ in range(2):
+                writer.begin_episode(name)
+                for dt in (0, 0.3, 0.5):
+                    writer.add(rng.integers(0, 255, (144, 256, 3), np.uint8), dt, rng.random(4))
+    options = "train", "--data", tmp_path / "a", tmp_path / "b", "--threads", 1, "-o"
+    for name, stops in (("unbroken", [()]), ("resumed", [("--minutes", 1e-5), ()])):
+        for stop in stops:
+            report = command(capsys, *options, tmp_path / f"{name}.onnx", *stop)
+        assert (report["frames"], report["steps"]) == (8, 4)
+        weights.append(torch.load(report["checkpoint"])["network"])
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+    assert "different frames" in refusal(capsys, *options, report["policy"], "--schedule", "paper")
+    assert "different data" in refusal(capsys, *options, report["policy"], "--data", tmp_path / "a")
+
+    begun = command(capsys, *options, tmp_path / "paper.onnx", "--epochs", 1)
+    assert (begun["frames"], command(capsys, *options, begun["policy"], "--minutes", 1e-9)["planned_steps"]) == (
+        None,
+        300,
+    )
+    assert "different frames" in refusal(capsys, *options, begun["policy"], "--schedule", "quick")
+
+
 def test_windows_are_64_long_and_16_apart_and_whole_episodes_are_held_out(ideal):
     assert (window_starts(112, 64, 16), window_starts(100, 64, 16), window_starts(30, 64, 16)) == (
         [0, 16, 32, 48],
@@ -133,6 +209,8 @@ def test_a_stopped_run_goes_on_to_the_same_policy_and_refuses_another_recipe(tmp
         (("--model", "lstm"), "come at irregular intervals, and the model lstm is trained on a steady 3 Hz"),
         (("--model", "liquid-9hz"), "a steady 9 Hz (--rate 9)"),
         (("--wind", 0), "--wind cannot change a data set"),
+        (("--frames", 9, "--epochs", 1), "--epochs does not go with the quick schedule"),
+        (("--data", ".", "..", "--frozen-eye"), "takes one data set"),
         (("--data", "."), "not a data set"),
     ],
 )

@@ -52,6 +52,22 @@ def test_the_papers_expert_approaches_and_then_turns_at_12_degrees_a_second_for_
         assert turn * (red - blue) > 100
 
 
+def test_a_jostled_flight_strays_from_the_papers_and_keeps_its_labels(tmp_path, room_file, paper_data):
+    sim = sim_settings(scene=str(room_file), up="+z", irregular=True)
+    collect(tmp_path / "data", Collection(sim, "jostled"), 4, Workers(1))
+    heights = []
+    for episodes in (Dataset(paper_data).episodes, Dataset(tmp_path / "data").episodes):
+        heights.append(np.mean([abs(each.targets[(each.commands[:, 0] == 0).argmax(), 2]) for each in episodes]))
+        for episode in episodes:
+            flying = episode.commands[:, 0] > 0
+            (forward, left, up, _), commands = episode.targets[flying].T, episode.commands[flying]
+            speed = 0.18 * (np.sqrt(forward**2 + left**2 + up**2) - 0.49) + 0.002
+            np.testing.assert_allclose(
+                commands.T, [speed, 0 * up, 0.2 * up, 0.2 * np.arctan2(left, forward)], atol=1e-6
+            )
+    assert heights[0] < 0.01 < 0.03 < heights[1]
+
+
 def test_a_seed_gives_the_same_bytes_with_two_workers_and_in_two_goes(tmp_path, capsys, room_file, whole):
     options = ("collect", *QUICK, "--scene", room_file, "-o", tmp_path / "data", "--workers", 2)
     assert command(capsys, *options, "--episodes", 2)["flown"] == 2

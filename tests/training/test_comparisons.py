@@ -1,20 +1,24 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 
 from helpers import command
 from liqnav.cli.learning import COMPARISONS, MODELS
+from liqnav.dataset import Dataset
 from liqnav.experiments.comparisons import lab
 from liqnav.experiments.comparisons.findings import Findings, mean_of, plot, table
 from liqnav.experiments.comparisons.protocols import PROTOCOLS
+from liqnav.jobs.workers import Workers
+from liqnav.training.cloning.schedules import Stage
 from liqnav_policy import paper_models
 
 
 class ScriptedLab:
     """Every contestant passes red after 40 s and the next after 70, and fails blue; seed 1 fails everything."""
 
-    seeds, targets = 3, 100
+    seeds, targets, unseen = 3, 100, ("scans/flat.compressed.ply",)
 
     def fly(self, entries):
         good = [("red", "passed", 40.0), ("blue", "passed", 70.0)], [("blue", "wrong_turn", 20.0)]
@@ -41,6 +45,9 @@ def test_the_command_line_offers_every_comparison_and_model():
         ("lstm-dt", "LSTM+δt", "Length of 100", 2 / 3, 6.0),
         ("repeatability", "LSTM", "Corner", 1 / 3, 0.95),
         ("rates", "Shipped policy", "30 Hz", 0.5, None),
+        ("end-to-end", "Liquid", "Its scene", 1 / 3, 0.96),
+        ("end-to-end", "LSTM", "Length of 100", 2 / 3, 1.4),
+        ("end-to-end", "Liquid 3 Hz", "Unseen: flat", 1 / 3, None),
     ],
 )
 def test_each_comparison_scores_its_flights_and_sets_the_paper_beside_them(name, row, column, value, paper):
@@ -74,6 +81,18 @@ def test_a_comparison_collects_trains_and_flies_and_repeats_none_of_it(tmp_path,
     assert json.loads((tmp_path / "rates/summary.json").read_text()) == first["rates"]
     assert "share one frozen encoder" in (tmp_path / "rates/table.md").read_text()
     assert np.fromfile(tmp_path / "rates/plot.png", np.uint8, 4).tobytes() == b"\x89PNG"
-    for costly in ("collect", "_train_head", "_flown"):
+    for costly in ("collect", "_train", "_flown"):
         monkeypatch.setattr(lab, costly, None)
     assert command(capsys, *options, "--out", tmp_path) == first
+
+
+def test_end_to_end_trains_the_papers_cnn_on_jostled_flights_and_flies_it_elsewhere(tmp_path, room_file, monkeypatch):
+    monkeypatch.setattr("liqnav.training.cloning.schedules.STAGES", [Stage(1, 20, 1)])
+    made = lab.Lab(tmp_path, Workers(1), str(room_file), effort=1e-4, unseen=["outdoor"])
+    who, here = lab.Contestant("liquid-3hz", "splat", end_to_end=True), lab.Course("splat", "single", 2, 1.0)
+    flown = made.fly([(who, here), (who, here._replace(scene="outdoor"))])
+    assert [len(runs) for runs in flown.values()] == [2, 2]
+    assert len(list(tmp_path.glob("flights/*.json"))) == 4
+    (data,), (policy,) = tmp_path.glob("data/*"), tmp_path.glob("policies/*.onnx")
+    assert (Dataset(data).collection["expert"], Dataset(data).collection["rate"]) == ("jostled", 3)
+    assert {item.key: item.value for item in onnx.load(policy).metadata_props}["frames"] == "20"

@@ -113,7 +113,7 @@ def test_a_loaded_world_is_not_used_again_once_its_files_change(folder):
 def test_a_comparison_keeps_what_an_edited_scene_cannot_have_changed(folder):
     def names(scene):
         lab = Lab(folder / "out", Workers(1), str(scene))
-        return [lab._name(camera, lab._sim(camera)) for camera in ("splat", "pybullet")]
+        return [lab._name(lab._sim(camera)) for camera in ("splat", "pybullet")]
 
     before = names(folder)
     assert names(shutil.copytree(folder, folder.with_name("copy"))) == before

@@ -8,6 +8,7 @@ from liqnav_core.settings import Seed, Settings
 
 ModelName = Literal["liquid", "liquid-3hz", "liquid-9hz", "lstm", "lstm-dt"]
 DECAY_STEPS = 500
+SCHEDULE_SETTINGS = ("learning_rate", "decay", "epochs", "batch", "window", "shift")  # the quick schedule has none
 
 
 class Model(Settings):

@@ -59,9 +59,9 @@ class PythonPolicy(BasePolicy):
 
 
 def load_policy(file: str | Path | None = None, threads: int = 1, provider: Provider = "cpu") -> BasePolicy:
-    """An ONNX file, or a Python file that sets POLICY. With no file, the shipped policy; `goto` is the other one."""
-    if file == GOTO_POLICY:
-        file = SHIPPED_POLICY.with_stem(GOTO_POLICY)
+    """An ONNX file, or a Python file that sets POLICY. With no file, the shipped one; `goto` and `paper` are others."""
+    if file in (GOTO_POLICY, "paper"):
+        file = SHIPPED_POLICY.with_stem(str(file))
     if not file or Path(file).suffix != ".py":
         return Policy(file, threads, provider)
     if (own := run_file(file, "policy").get("POLICY")) is None:

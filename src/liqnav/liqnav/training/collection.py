@@ -16,6 +16,7 @@ from liqnav.flight import rollout
 from liqnav.jobs.inputs import Inputs, world_inputs
 from liqnav.jobs.workers import Workers
 from liqnav.jobs.worlds import can_fork, world_holding
+from liqnav.training.jostling import Jostling
 from liqnav_core.content import Key
 from liqnav_core.errors import InputError
 from liqnav_core.files import SCRATCH_PREFIX, atomic_output, remove_abandoned
@@ -33,13 +34,14 @@ from liqnav_sim.vehicle.gap import load_gap, named_gap
 from liqnav_sim.world import World
 
 PAPER_WINDOW = 64
-TRIES = 10
+TRIES = 20
+JOSTLING = 12  # a random stream that the world leaves free
 CONTENT = "content"  # beside the settings: what their files held
 # These change no episode.
 UNRECORDED = {"threads", "targets", "run", "lockstep", "needs", "port", "key", "baud", "loss"}
 UNRECORDED |= {"autopilot", "sitl", "sitl_params", "positioning"}  # it takes none
 
-Expert = Literal["paper", "ours"]
+Expert = Literal["paper", "jostled", "ours"]
 
 
 class Collection(NamedTuple):
@@ -56,8 +58,8 @@ def collect(folder: Path, collection: Collection, episodes: int, workers: Worker
     world = world_holding(sim, inputs.key)  # before any worker is forked
     world.use_camera(None)
     world.episodes.check_has_an_end()
-    if collection.expert == "paper" and not (isinstance(world.task, Balls) and world.task.rules is BALL_RULES):
-        raise InputError("this task brings its own expert; leave out --expert paper")
+    if collection.expert != "ours" and not (isinstance(world.task, Balls) and world.task.rules is BALL_RULES):
+        raise InputError(f"this task brings its own expert; leave out --expert {collection.expert}")
     if isinstance(world.task, Balls) and episodes % 2:
         raise InputError(f"--episodes must be even, so that red and blue are equal, not {episodes}")
     world.expert_command()
@@ -77,7 +79,7 @@ def record(collection: Collection, index: Index, key: Key, number: int) -> bytes
     world = world_holding(collection.sim, key)
     for attempt in range(TRIES):
         world.reset(collection.sim.seed, number + (attempt << 32), Start(variant=number))
-        if content := _flown(world, index, PaperExpert() if collection.expert == "paper" else None):
+        if content := _flown(world, index, collection.expert):
             return content
     raise InputError(f"the expert failed {TRIES} times over; `liqnav eval --expert` with these options shows how")
 
@@ -94,7 +96,9 @@ def _index(world: World, collection: Collection) -> Index:
     )
 
 
-def _flown(world: World, index: Index, paper: PaperExpert | None) -> bytes | None:
+def _flown(world: World, index: Index, expert: Expert) -> bytes | None:
+    paper = None if expert == "ours" else PaperExpert()
+    jostling = Jostling(np.random.default_rng([world.seed, world.run, JOSTLING])) if expert == "jostled" else None
     episode, balls = world.episode, world.task if isinstance(world.task, Balls) else None
     source = f"{episode.waypoints[0].colour} target" if balls else world.episodes.name
     writer = EpisodeWriter(content := io.BytesIO(), source, index)
@@ -105,13 +109,13 @@ def _flown(world: World, index: Index, paper: PaperExpert | None) -> bytes | Non
             offset, turn = balls.offsets(world.states)[0], turn_at(episode.waypoints[0])
             command = paper.command(offset, turn, world.time) if paper else command
             target = (*offset, 0 if episode.passed else turn)
-        writer.add(observation, float(observation[DT][0]), np.array(command), target)
-        return command
+        writer.add(observation, dt := float(observation[DT][0]), np.array(command), target)
+        return jostling.pushed(command, dt, world.time >= paper.turning_since) if paper and jostling else command
 
     def is_over() -> bool:
         if paper is None or episode.failed or world.crashed:
             return not episode.flying
-        turned = world.time - paper.turning_since >= TURN_SECONDS and len(writer) >= PAPER_WINDOW
+        turned = world.time - paper.turning_since >= TURN_SECONDS and (bool(jostling) or len(writer) >= PAPER_WINDOW)
         return turned or (world.time > TIME_LIMIT and paper.turning_since > world.time)
 
     rollout(world, steer, (*index.inputs, DT), until=is_over)

@@ -15,7 +15,7 @@ from liqnav_core.geometry import Floats
 from liqnav_policy.learn.augmentation import augmented
 from liqnav_policy.learn.checkpoints import load_checkpoint, save_checkpoint
 from liqnav_policy.learn.networks import PaperPolicy, export_network
-from liqnav_policy.paper_models import DECAY_STEPS, Model
+from liqnav_policy.paper_models import Model
 
 KIND = "behaviour cloning"
 
@@ -45,20 +45,21 @@ class Cloner:
         )
         self.network.to(self.device)
         self._best = copy.deepcopy(self.network.state_dict())
-        self._optimiser = torch.optim.Adam([p for p in self.network.parameters() if p.requires_grad], eps=1e-7)
+        adam = torch.optim.Adam([p for p in self.network.parameters() if p.requires_grad], eps=1e-7)
+        self._optimisers: dict[str, tuple[torch.optim.Optimizer, float]] = {"optimiser": (adam, model.learning_rate)}
+        self._units = torch.ones(4)
 
-    def learn(self, parts: Iterable[Windows], real_steps: int, step: int, seed: int) -> float:
-        """One update. The batch comes in parts, since 32 windows of pictures at once would take 10 GB."""
+    def learn(self, parts: Iterable[Windows], real_steps: int, share: float, seed: int) -> float:
+        """One update, at that share of the learning rate. The batch comes in parts, or pictures would take 10 GB."""
         torch.manual_seed(seed)
         self.network.train()
-        self._optimiser.zero_grad()
+        self.network.zero_grad()
         total = 0.0
         for part in parts:
             loss = self._squared_error(part) / real_steps
             loss.backward()
             total += loss.item()
-        self._optimiser.param_groups[0]["lr"] = self.model.learning_rate * self.model.decay ** (step // DECAY_STEPS)
-        self._optimiser.step()
+        self._descend(share)
         return total
 
     @torch.no_grad()
@@ -73,24 +74,36 @@ class Cloner:
     def export(self, path: Path, metadata: dict[str, str]) -> None:
         best = PaperPolicy(self.model, frozen="encoder.mean" not in self._best)
         best.load_state_dict(self._best)
+        best.head.get_parameter("readout.weight").data *= self._units[:, None]
+        best.head.get_parameter("readout.bias").data *= self._units
         export_network(best, path, metadata)
 
     def save(self, path: Path, notes: dict[str, Any]) -> None:
-        states = {"network": self.network.state_dict(), "optimiser": self._optimiser.state_dict(), "best": self._best}
+        states = {name: optimiser.state_dict() for name, (optimiser, _) in self._optimisers.items()}
+        states |= {"network": self.network.state_dict(), "best": self._best}
         save_checkpoint(path, KIND, {"notes": notes, "best_loss": self.best_loss, **states})
 
     def restore(self, checkpoint: dict[str, Any]) -> None:
         self.network.load_state_dict(checkpoint["network"])
-        self._optimiser.load_state_dict(checkpoint["optimiser"])
+        for name, (optimiser, _) in self._optimisers.items():
+            optimiser.load_state_dict(checkpoint[name])
         self.best_loss, self._best = checkpoint["best_loss"], checkpoint["best"]
+
+    def _descend(self, share: float) -> None:
+        for optimiser, rate in self._optimisers.values():
+            optimiser.param_groups[0]["lr"] = share * rate
+            optimiser.step()
 
     def _squared_error(self, part: Windows) -> Tensor:
         inputs, dts, commands, real = (torch.as_tensor(array, device=self.device) for array in part)
-        if inputs.dtype == torch.uint8:
-            images = inputs.permute(0, 1, 4, 2, 3).contiguous() / 255
-            images = augmented(images) if self.network.training else images
-            inputs = self.network.encoder(images.flatten(0, 1)).unflatten(0, images.shape[:2])
-        return ((self.network.over_window(inputs, dts) - commands).square() * real).mean(2).sum()
+        features = self._features(inputs) if inputs.dtype == torch.uint8 else inputs
+        errors = self.network.over_window(features, dts) - commands / self._units.to(self.device)
+        return (errors.square() * real).mean(2).sum()
+
+    def _features(self, frames: Tensor) -> Tensor:
+        images = frames.permute(0, 1, 4, 2, 3).contiguous() / 255
+        images = augmented(images) if self.network.training else images
+        return self.network.encoder(images.flatten(0, 1)).unflatten(0, images.shape[:2])
 
 
 def read_cloning_checkpoint(path: Path) -> dict[str, Any]:

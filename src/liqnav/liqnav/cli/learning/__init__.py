@@ -9,7 +9,8 @@ from liqnav.cli.options import Add, count, number, path, seed, share, whole_numb
 from liqnav.cli.scenes import SCENE_HELP
 
 MODELS = ("liquid", "liquid-3hz", "liquid-9hz", "lstm", "lstm-dt")
-COMPARISONS = ("hikes", "splat", "half-time", "transfer", "windows", "lstm-dt", "repeatability", "rates")
+COMPARISONS = ("hikes", "splat", "half-time", "transfer", "windows", "lstm-dt", "repeatability", "rates", "end-to-end")
+QUICK_FRAMES = 300_000
 
 
 def collect_options(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +18,11 @@ def collect_options(parser: argparse.ArgumentParser) -> None:
     add("-o", "--out", type=path, default=Path("out/data"), metavar="DIR", help="default out/data")
     add("--task", choices=("goto",), help="default: one ball an episode")
     add("--episodes", type=count, default=600, metavar="N", help="for balls, half red and half blue (default 600)")
-    add("--expert", choices=("paper", "ours"), help="default paper for balls, and else the task's own")
+    add(
+        "--expert",
+        choices=("paper", "jostled", "ours"),
+        help="jostled is the paper's, pushed about (default paper for balls, and else the task's own)",
+    )
     add(
         "--inputs",
         nargs="+",
@@ -63,7 +68,14 @@ def train_options(parser: argparse.ArgumentParser) -> None:
         "the paper's recipe", "Behaviour cloning from a data set, instead of liqnav's own."
     )
     _cloning_options(paper.add_argument, required=False)
-    paper.add_argument("--epochs", type=count, metavar="N", help="default: the paper's 300, or 150 at 9 Hz")
+    add = paper.add_argument
+    add(
+        "--schedule",
+        choices=("quick", "paper"),
+        help="default quick, unless --epochs, --frozen-eye, --config or the checkpoint belongs to the paper's",
+    )
+    add("--frames", type=count, metavar="N", help=f"that the quick schedule learns from (default {QUICK_FRAMES})")
+    add("--epochs", type=count, metavar="N", help="of the paper's schedule (default 300, or 150 at 9 Hz)")
 
 
 def tune_options(parser: argparse.ArgumentParser) -> None:
@@ -84,6 +96,13 @@ def compare_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("name", choices=(*COMPARISONS, "all"))
     add("--scene", default="hall", help=f"the splat scene: {SCENE_HELP} (default hall)")
+    add(
+        "--unseen",
+        nargs="+",
+        default=["apartment", "outdoor"],
+        metavar="SCENE",
+        help="where end-to-end also flies (default apartment and outdoor)",
+    )
     add("--seeds", type=whole_number(1, 100), default=5, metavar="N", help="trainings of each model (default 5)")
     add("--effort", type=share, default=1.0, metavar="SHARE", help="of the episodes and of the training steps")
     add("--flights", type=share, default=1.0, metavar="SHARE", help="of the paper's numbers of test flights")
@@ -93,7 +112,14 @@ def compare_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _cloning_options(add: Add, required: bool) -> None:
-    add("--data", type=path, required=required, metavar="DIR", help="from `liqnav collect` or `liqnav bag convert`")
+    add(
+        "--data",
+        type=path,
+        nargs="+",
+        required=required,
+        metavar="DIR",
+        help="from `liqnav collect` or `liqnav bag convert`",
+    )
     add("--model", choices=MODELS, help="default liquid")
     add("--frozen-eye", action="store_true", help="train only the recurrent head, behind a small encoder")
     add("--device", choices=("auto", "cpu", "cuda"), help="default auto")

@@ -10,9 +10,9 @@ from liqnav.reports.folder import check_folder, write_folder
 from liqnav_sim.settings import sim_settings
 
 SUMMARY_VERSION = 1
-SETTINGS = ("scene", "seeds", "effort", "flights", "targets")
+SETTINGS = ("scene", "seeds", "effort", "flights", "targets", "unseen")
 NOTE = (
-    "The heads share one frozen encoder for each camera. Brackets hold 95% intervals. "
+    "Except in end-to-end, the heads share one frozen encoder for each camera. Brackets hold 95% intervals. "
     "The paper's hikes have 100 targets."
 )
 
@@ -21,7 +21,8 @@ def run(arguments: Namespace) -> Result:
     require("the comparisons need", "train", TRAINING_PACKAGES)
     out, settings = arguments.out, {key: getattr(arguments, key) for key in SETTINGS}
     check_folder(out, ["flights/run.json"])
-    shared_world(sim_settings(scene=arguments.scene, threads=1))  # a bad scene should fail at once
+    for scene in [*arguments.unseen * (arguments.name in ("end-to-end", "all")), arguments.scene]:
+        shared_world(sim_settings(scene=scene, threads=1))  # a bad scene should fail at once
     from liqnav.experiments.comparisons.findings import plot, table
     from liqnav.experiments.comparisons.lab import Lab
     from liqnav.experiments.comparisons.protocols import PROTOCOLS

@@ -10,7 +10,7 @@ from typing import Any
 
 from liqnav.cli.extras import TRAINING_PACKAGES, require
 from liqnav.cli.flags import flagged, given
-from liqnav.cli.learning.cloning import chosen_lessons, chosen_model
+from liqnav.cli.learning.cloning import chosen_frames, chosen_lessons, chosen_model
 from liqnav.cli.result import Result
 from liqnav.jobs.workers import cores
 from liqnav.training.balls.recipe import load_recipe
@@ -21,7 +21,7 @@ from liqnav_core.errors import InputError
 from liqnav_core.files import atomic_output, check_writable
 from liqnav_core.settings import override
 
-CLONING_OPTIONS = ("model", "frozen_eye", "device", "epochs", "minutes")
+CLONING_OPTIONS = ("model", "frozen_eye", "device", "schedule", "frames", "epochs", "minutes")
 
 
 def run(arguments: Namespace) -> Result:
@@ -115,16 +115,16 @@ def _clone(arguments: Namespace) -> dict[str, Any]:
         override(chosen_model(arguments), {"epochs": arguments.epochs}),
         load_recipe(seed=arguments.seed or 0).seed,
     )
-    lessons = chosen_lessons(arguments, model)
+    frames, lessons = chosen_frames(arguments), chosen_lessons(arguments, model)
     from liqnav.training.cloning.run import Cloning
 
     threads = arguments.threads or (1 if arguments.frozen_eye else cores())  # a head alone is too small to share
-    cloning = Cloning(lessons, model, seed, arguments.device or "auto", threads)
+    cloning = Cloning(lessons, model, seed, arguments.device or "auto", threads, frames)
     minutes = math.inf if arguments.minutes is None else arguments.minutes
     cloning.run(arguments.out, arguments.command_line, minutes, arguments.restart)
-    steps = {"steps": cloning.steps_done, "planned_steps": model.epochs * cloning.steps_per_epoch}
+    steps = {"steps": cloning.steps_done, "planned_steps": cloning.schedule.steps}
     losses = {"losses": cloning.losses, "best_loss": cloning.cloner.best_loss}
-    return {"seed": seed, "model": model.name, "device": cloning.cloner.device} | steps | losses
+    return {"seed": seed, "model": model.name, "frames": frames, "device": cloning.cloner.device} | steps | losses
 
 
 def _refuse(arguments: Namespace, options: Iterable[str], reason: str) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -74,14 +75,36 @@ def rates(lab: Lab) -> Findings:
     return Findings("Success against frame rate, splat to splat", scores, dict.fromkeys(courses, 1))
 
 
+def end_to_end(lab: Lab) -> Findings:
+    """The paper's figures are its Table 1 and Figure 4. Intervals are over the trainings."""
+    single, hike = Course("splat", "single", 100), Course("splat", "hike", 10)
+    columns = {"Its scene": single, _length_column(lab): hike}
+    columns |= {f"Unseen: {label}": single._replace(scene=scene) for scene, label in _labels(lab.unseen).items()}
+    columns |= {f"{rate:g} Hz": single._replace(runs=50, rate=rate) for rate in RATES if rate != single.rate}
+    rows = {
+        NAMES[model]: (
+            Contestant(model, "splat", end_to_end=True),
+            dict.fromkeys(columns.values()) | {single: pairs[2], hike: hiked},
+        )
+        for model, pairs, hiked in zip(NAMES, TABLE_1, FIGURE_4, strict=False)
+        if model != "liquid-9hz"
+    }
+    return _over_seeds(lab, "Trained end to end, with equal budgets", rows, columns)
+
+
 PROTOCOLS: dict[str, Callable[[Lab], Findings]] = {
     protocol.__name__.replace("_", "-"): protocol
-    for protocol in (splat, half_time, transfer, repeatability, hikes, lstm_dt, windows, rates)
+    for protocol in (splat, half_time, transfer, repeatability, hikes, lstm_dt, windows, rates, end_to_end)
 }
 
 
 def _field(camera: Camera) -> dict[str, Contestant]:
     return {name: Contestant(model, camera) for model, name in NAMES.items()} | {OURS: SHIPPED}
+
+
+def _labels(scenes: Sequence[str]) -> dict[str, str]:
+    short = {scene: Path(scene).name.partition(".")[0] for scene in scenes}
+    return short if len(set(short.values())) == len(short) else {scene: scene for scene in scenes}
 
 
 def _length_column(lab: Lab) -> str:
@@ -104,16 +127,22 @@ def _pairs(
     return Findings(title, scores, {"Red": 1, "Blue": 1, "First target": 1, "Length of 2": 2})
 
 
-def _over_seeds(lab: Lab, title: str, rows: Mapping[str, tuple[Contestant, Mapping[Course, float]]]) -> Findings:
+def _over_seeds(
+    lab: Lab,
+    title: str,
+    rows: Mapping[str, tuple[Contestant, Mapping[Course, float | None]]],
+    columns: Mapping[str, Course] | None = None,
+) -> Findings:
     """Each row is a contestant, with the paper's mean for each course. Intervals are over the trainings."""
-    seeds, columns = range(lab.seeds), {HIKE: (_length_column(lab), lab.targets), CORNER: ("Corner", 1)}
+    seeds, columns = range(lab.seeds), columns or {_length_column(lab): HIKE, "Corner": CORNER}
     flown = lab.fly([(who._replace(seed=s), course) for who, paper in rows.values() for course in paper for s in seeds])
     scores: dict[str, dict[str, Score]] = {name: {} for name in rows}
     by_seed: dict[str, dict[str, list[float]]] = {name: {} for name in rows}
     tops = {}
     for name, (who, paper) in rows.items():
-        for course, figure in paper.items():
-            column, tops[columns[course][0]] = columns[course]
-            means = [float(np.mean([length(run) for run in flown[who._replace(seed=s), course]])) for s in seeds]
-            scores[name][column], by_seed[name][column] = mean_of(means, tops[column], figure), means
+        for column, course in columns.items():
+            if course in paper:
+                tops[column] = lab.targets if course.task == "hike" else 1
+                means = [float(np.mean([length(run) for run in flown[who._replace(seed=s), course]])) for s in seeds]
+                scores[name][column], by_seed[name][column] = mean_of(means, tops[column], paper[course]), means
     return Findings(title, scores, tops, by_seed)

@@ -1,8 +1,10 @@
 """A data set made ready for a model: checked against it, split, and cut into windows."""
 
+import functools
 import hashlib
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from liqnav.dataset import Dataset, StoredEpisode
 from liqnav_core.calibration import Calibration
 from liqnav_core.camera import POLICY_CAMERA
 from liqnav_core.errors import InputError
-from liqnav_core.geometry import Floats
+from liqnav_core.geometry import Floats, Pixels
 from liqnav_core.observation import IMAGE
 from liqnav_policy.learn.cloner import Weights, Windows
 from liqnav_policy.paper_models import Model
@@ -20,6 +22,7 @@ RATE_TOLERANCE = 0.15
 STEADY_SHARE = 0.9  # of a bag's intervals must be within the tolerance
 FRAMES_AT_ONCE = {"cpu": 64, "cuda": 1024}
 EPISODES_FOR_STATISTICS = 64
+FRAMES_KEPT = 45_000  # decoded, of 111 kB each
 
 
 class Window(NamedTuple):
@@ -33,18 +36,24 @@ class Lessons:
     episodes: list[StoredEpisode]
     encoder: Weights
     features: list[Floats] | None = None  # of each episode, from a frozen encoder
+    _decoded: dict[int, Pixels] = field(default_factory=dict)
 
     @classmethod
-    def end_to_end(cls, data: Dataset) -> "Lessons":
-        sample = [(episode, episode.frames // 3) for episode in data.episodes[:EPISODES_FOR_STATISTICS]]
+    def end_to_end(cls, *sets: Dataset) -> "Lessons":
+        episodes = [episode for data in sets for episode in data.episodes]
+        sample = [(each, each.frames // 3) for each in episodes[:: math.ceil(len(episodes) / EPISODES_FOR_STATISTICS)]]
         frames = np.concatenate([episode.clip(at, at + 1).frames for episode, at in sample])
         pixels = frames[:, ::4, ::4].reshape(-1, 3, 1, 1) / 255
-        return cls(data.episodes, {"mean": pixels.mean(0), "deviation": np.maximum(pixels.std(0), 0.05)})
+        return cls(episodes, {"mean": pixels.mean(0), "deviation": np.maximum(pixels.std(0), 0.05)})
+
+    def held_out(self, model: Model) -> set[int]:
+        """Every seed and trial holds out the same whole episodes."""
+        held = max(1, round(model.validation_share * len(self.episodes)))
+        return set(np.random.default_rng(0).permutation(len(self.episodes))[:held].tolist())
 
     def split(self, model: Model) -> tuple[list[Window], list[Window]]:
-        """Windows to train on and to validate on. Every seed and trial holds out the same whole episodes."""
-        held = max(1, round(model.validation_share * len(self.episodes)))
-        held_out = set(np.random.default_rng(0).permutation(len(self.episodes))[:held].tolist())
+        """The paper's windows, to train on and to validate on."""
+        held_out = self.held_out(model)
         windows = [
             Window(number, start, min(start + model.window, episode.frames))
             for number, episode in enumerate(self.episodes)
@@ -62,7 +71,7 @@ class Lessons:
     def _padded(self, window: Window, length: int) -> list[np.ndarray]:
         number, start, end = window
         episode = self.episodes[number]
-        inputs = self.features[number][start:end] if self.features else episode.clip(start, end).frames
+        inputs = self.features[number][start:end] if self.features else self._frames(window)
         parts = [
             inputs,
             episode.dt[start:end, None],
@@ -72,6 +81,18 @@ class Lessons:
         if missing := length - (end - start):
             return [np.concatenate([part, np.zeros((missing, *part.shape[1:]), part.dtype)]) for part in parts]
         return parts
+
+    def _frames(self, window: Window) -> Pixels:
+        number, start, end = window
+        if number >= self._episodes_kept:
+            return self.episodes[number].clip(start, end).frames
+        if number not in self._decoded:
+            self._decoded[number] = self.episodes[number].clip().frames
+        return self._decoded[number][start:end]
+
+    @functools.cached_property
+    def _episodes_kept(self) -> int:
+        return int(np.searchsorted(np.cumsum([episode.frames for episode in self.episodes]), FRAMES_KEPT, "right"))
 
 
 def fingerprint(episodes: Sequence[StoredEpisode]) -> str:
