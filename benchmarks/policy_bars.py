@@ -13,8 +13,9 @@ from liqnav.jobs.workers import Workers
 from liqnav.jobs.worlds import shared_world
 from liqnav_core.camera import POLICY_CAMERA
 from liqnav_core.geometry import Command
+from liqnav_policy.interface import BasePolicy
 from liqnav_policy.pilot import Pilot
-from liqnav_policy.policy_file import Policy
+from liqnav_policy.python_policy import load_policy
 from liqnav_sim.settings import HARD, SimSettings, sim_settings
 from liqnav_sim.timing import TICK_RATE, tick_nanoseconds
 
@@ -29,15 +30,17 @@ def cases(data: Path) -> dict[str, tuple[SimSettings, int]]:
     real = ("flat", "campsite")
     return (
         {"corner, hall": (sim_settings(task="corner"), 200)}
+        | {f"single, {name}": (sim_settings(task="single", **scenes[name]), 200) for name in ("hall", *real)}
         | {f"hard, {name}": (sim_settings(HARD, task="pair", **scenes[name]), 100) for name in ("hall", *real)}
         | {f"pair, {name}": (sim_settings(task="pair", **scenes[name]), 150) for name in real}
         | {f"rate {hz} Hz, flat": (sim_settings(task="pair", rate=hz, **scenes["flat"]), 50) for hz in RATES}
         | {f"hike, hall, seed {seed}": (sim_settings(task="hike", seed=seed), 1) for seed in range(10)}
+        | {"long, hall": (sim_settings(task="hike", seed=10), 50)}
         | {f"still, {name}": (sim_settings(task="single", **place), 100) for name, place in scenes.items()}
     )
 
 
-def held_still(sim: SimSettings, policy: Policy, runs: int) -> str:
+def held_still(sim: SimSettings, policy: BasePolicy, runs: int) -> str:
     """From each run's start, with its target taken away."""
     world, still, exactly = shared_world(sim), 0, 0
     for run in range(runs):
@@ -58,13 +61,13 @@ def held_still(sim: SimSettings, policy: Policy, runs: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with scenes/flat.compressed.ply and the campsite")
-    parser.add_argument("--policy", type=Path)
+    parser.add_argument("--policy", help="a file, or paper")
     parser.add_argument("--only", nargs="+", default=[""], help="the rows whose names hold one of these")
     parser.add_argument("--share", type=float, default=1.0, help="of each row's runs")
     parser.add_argument("--workers", type=int)
     parser.add_argument("--lod", action="store_true")
     arguments = parser.parse_args()
-    policy = Policy(arguments.policy)
+    policy = load_policy(arguments.policy)
     for name, (sim, runs) in cases(arguments.data).items():
         if not any(word in name for word in arguments.only):
             continue
@@ -72,7 +75,7 @@ def main() -> None:
         if name.startswith("still"):
             print(f"{name}: {held_still(sim, policy, runs)}", flush=True)
             continue
-        score = evaluate_on(Workers(arguments.workers), Evaluation(sim, policy.path), runs)
+        score = evaluate_on(Workers(arguments.workers), Evaluation(sim, Path(policy.name)), runs)
         tallies = {"all": score, **score["by_colour"]}
         counts = ", ".join(f"{key} {t['passed']} of {t['passed'] + t['failed']}" for key, t in tallies.items())
         low, high = score["pass_rate_ci95"]

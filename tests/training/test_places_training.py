@@ -87,7 +87,7 @@ def test_the_teacher_steps_round_what_stands_in_its_way_and_flies_over_what_is_l
     for _ in range(120):
         lanes = things.blocked_lanes(poses, standing)
         velocity += 0.25 * (
-            things.swerved(np.tile([0.8, 0, 0, 0], (count, 1)), lanes, velocity[:, 1])[:, :2] - velocity
+            things.swerved(np.tile([0.8, 0, 0, 0], (count, 1)), lanes, velocity[:, 1], np.ones(count))[:, :2] - velocity
         )
         poses[:, :2] += 0.1 * velocity
         nearest = np.minimum(nearest, np.linalg.norm(poses[:, :2] - centres, axis=1))
@@ -111,7 +111,7 @@ def test_a_rough_position_will_do_only_far_off_and_where_the_way_is_the_same(sce
     )
     practice.places[:] = 1
     true, sighted = np.tile([-0.8, -1.5, 1.2], (3, 1)), np.array([(-0.8, -0.5, 1.2)] * 2 + [(0.6, -1.5, 1.2)])
-    assert practice._is_near_enough(sighted, true, np.array([8, 2, 8])).tolist() == [True, False, False]
+    assert practice._is_near_enough(sighted, true, np.array([2, 0.5, 2])).tolist() == [True, False, False]
 
 
 def test_clouds_change_what_is_far_and_leave_what_is_near():

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from liqnav_adapt.logs import ardupilot, betaflight, blackbox, own, px4
 from liqnav_adapt.logs.mixing import mixer_of
 from liqnav_adapt.logs.recording import Recording, Series
-from liqnav_adapt.telemetry import MAX_RATE
+from liqnav_adapt.plant import MAX_RATE
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats
 

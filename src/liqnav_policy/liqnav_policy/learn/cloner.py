@@ -56,7 +56,7 @@ class Cloner:
         self.network.zero_grad()
         total = 0.0
         for part in parts:
-            loss = self._squared_error(part) / real_steps
+            loss = self._loss(part) / real_steps
             loss.backward()
             total += loss.item()
         self._descend(share)
@@ -66,7 +66,7 @@ class Cloner:
     def validate(self, parts: Iterable[Windows], real_steps: int) -> float:
         """The best weights so far are kept, and are the ones exported."""
         self.network.eval()
-        loss = sum(self._squared_error(part).item() for part in parts) / real_steps
+        loss = sum(self._loss(part).item() for part in parts) / real_steps
         if loss < self.best_loss:
             self.best_loss, self._best = loss, copy.deepcopy(self.network.state_dict())
         return loss
@@ -94,7 +94,7 @@ class Cloner:
             optimiser.param_groups[0]["lr"] = share * rate
             optimiser.step()
 
-    def _squared_error(self, part: Windows) -> Tensor:
+    def _loss(self, part: Windows) -> Tensor:
         inputs, dts, commands, real = (torch.as_tensor(array, device=self.device) for array in part)
         features = self._features(inputs) if inputs.dtype == torch.uint8 else inputs
         errors = self.network.over_window(features, dts) - commands / self._units.to(self.device)

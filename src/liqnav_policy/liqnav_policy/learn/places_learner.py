@@ -22,7 +22,7 @@ from liqnav_policy.learn.precision import QUICKEST, quickest_precision
 KIND = "places"
 SEEING_RATES, FLYING_RATES, WEIGHT_DECAY, WARM_UP = (0.12, 8e-3), (0.02, 2e-3), 0.02, 0.02  # Muon's, and Adam's
 CELL_SPREAD, HEADING_SHARPNESS = 0.55, 45.0  # of the soft labels
-LANES_WEIGHT, ARRIVAL_WEIGHT, LOSS_WEIGHT = 6.0, 0.4, 0.2
+HEIGHT_WEIGHT, LANES_WEIGHT, ARRIVAL_WEIGHT, LOSS_WEIGHT = 5.0, 5.0, 0.4, 0.2
 Array = NDArray[np.float32]
 
 
@@ -87,7 +87,8 @@ class PlacesLearner:
         misjudged = nn.functional.smooth_l1_loss(network.height(belief), truth[:, 2:3], reduction="none", beta=0.1)
         loss = nn.functional.cross_entropy(belief.cells, cells) + nn.functional.cross_entropy(belief.headings, headings)
         missed = nn.functional.binary_cross_entropy_with_logits(belief.lanes, truth[:, 4:], is_here * 1.0)
-        self._seeing.step(loss := loss + 2 * (misjudged * is_here).mean() + LANES_WEIGHT * missed, progress)
+        loss += HEIGHT_WEIGHT * (misjudged * is_here).mean() + LANES_WEIGHT * missed
+        self._seeing.step(loss, progress)
         return loss.item()
 
     @torch.no_grad()

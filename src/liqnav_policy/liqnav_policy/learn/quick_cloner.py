@@ -1,5 +1,6 @@
 """The same networks and labels as `Cloner`, learned in minutes on a CPU. docs/training.md lists the departures."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -10,7 +11,8 @@ from liqnav_policy.learn.muon import Muon
 from liqnav_policy.learn.precision import QUICKEST, quickest_precision
 from liqnav_policy.paper_models import Model
 
-MUON_RATE, ADAM_RATE, WEIGHT_DECAY, LONGEST_GRADIENT = 0.02, 1e-2, 0.02, 1.0
+MUON_RATE, HEAD_RATE, WEIGHT_DECAY, LONGEST_GRADIENT = 0.015, 1e-2, 0.02, 1.0
+BIAS_RATE = 3e-4  # at the head's rate, half of a convolution's filters die
 SIZE_COST = 0.05  # of the dense layer's outputs past ±1; with no normalisation they would grow and saturate the head
 MOTOR_REACH = 3.5  # units of a command, for a motor neuron at its limit
 
@@ -26,23 +28,29 @@ class QuickCloner(Cloner):
         if model.liquid:  # from a random readout, two axes can settle on one motor neuron
             network.head.get_parameter("readout.weight").data.copy_(MOTOR_REACH * torch.eye(4))
         network.encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        matrices = [each for part in (network.encoder, network.dense) for each in part.parameters() if each.dim() > 1]
-        others = [each for each in network.parameters() if each.requires_grad and each not in set(matrices)]
+        front = [*network.encoder.parameters(), *network.dense.parameters()]
+        matrices, biases = ([each for each in front if (each.dim() > 1) == wanted] for wanted in (True, False))
+        head = [each for each in network.head.parameters() if each.requires_grad]
         self._optimisers = {
             "filters": (Muon(matrices, WEIGHT_DECAY, QUICKEST), MUON_RATE),
-            "optimiser": (torch.optim.Adam(others, betas=(0.9, 0.99), fused=True), ADAM_RATE),
+            "biases": (torch.optim.Adam(biases, betas=(0.9, 0.99), fused=True), BIAS_RATE),
+            "head": (torch.optim.Adam(head, betas=(0.9, 0.99), fused=True), HEAD_RATE),
         }
 
     def _descend(self, share: float) -> None:
         nn.utils.clip_grad_norm_(self.network.parameters(), LONGEST_GRADIENT)
         super()._descend(share)
 
-    def _squared_error(self, part: Windows) -> Tensor:
+    def _loss(self, part: Windows) -> Tensor:
+        # Large commands count for more, or doubt about when to turn would give half a turn, which is too slow.
+        # The error stays squared: with an absolute one it stops just short of turning, and stays there.
+        sizes = np.linalg.norm(part.commands / self._units.numpy(), axis=2, keepdims=True)
+        part = part._replace(real=part.real * (1 + 2 * sizes) / 4)
         if not self.network.training:
-            return super()._squared_error(part)
+            return super()._loss(part)
         outputs: list[Tensor] = []
         with self.network.dense[0].register_forward_hook(lambda _, __, output: outputs.append(output)):
-            error = super()._squared_error(part._replace(inputs=recoloured(part.inputs)))
+            error = super()._loss(part._replace(inputs=recoloured(part.inputs)))
         return error + SIZE_COST * (outputs[0].abs() - 1).relu().square().mean(2).sum()
 
     def _features(self, frames: Tensor) -> Tensor:

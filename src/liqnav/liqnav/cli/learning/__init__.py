@@ -10,7 +10,7 @@ from liqnav.cli.scenes import SCENE_HELP
 
 MODELS = ("liquid", "liquid-3hz", "liquid-9hz", "lstm", "lstm-dt")
 COMPARISONS = ("hikes", "splat", "half-time", "transfer", "windows", "lstm-dt", "repeatability", "rates", "end-to-end")
-QUICK_FRAMES = 300_000
+QUICK_FRAMES = 200_000
 
 
 def collect_options(parser: argparse.ArgumentParser) -> None:

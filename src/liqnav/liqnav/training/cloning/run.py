@@ -52,11 +52,14 @@ class Cloning:
     def step(self) -> float:
         batch, share = self.schedule.batch(self.steps_done), self.schedule.share(self.steps_done)
         seed = int(np.random.default_rng([self._seed, 1, self.steps_done]).integers(2**63))
-        loss = self.cloner.learn(self._lessons.parts(batch, self.cloner.device), _steps(batch), share, seed)
+        loss = self.learn(batch, share, seed)
         self.steps_done += 1
         if self._has_ended_an_epoch:
             self.losses.append(self._validate())
         return loss
+
+    def learn(self, batch: Sequence[Window], share: float, seed: int) -> float:
+        return self.cloner.learn(self._lessons.parts(batch, self.cloner.device), _steps(batch), share, seed)
 
     def epoch(self) -> float:
         """Returns the validation loss."""

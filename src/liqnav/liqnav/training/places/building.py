@@ -92,7 +92,7 @@ class Building:
             kinds[:, None] < 0.08, *(each[rng.integers(len(each), size=count)] for each in (self.nodes, self.starts))
         )
         middles = np.select([kinds[:, None] < 0.38, kinds[:, None] < 0.47], [anywhere, self.places[places]], here)
-        points = middles + rng.normal(0, (0.18, 0.18, 0.13), (count, 3))
+        points = middles + rng.normal(0, (0.18, 0.18, 0.18), (count, 3))
         points = np.where(self.clearance(points)[:, None] > self.radius + 0.05, points, middles)
         return np.column_stack([points, np.where(kinds < 0.6, rng.uniform(-math.pi, math.pi, count), facing)])
 

@@ -23,6 +23,7 @@ STRAY_SHARE, NEAR_SHARE = 0.12, 0.25  # of the vehicles are in another building;
 DRIFT_PER_WIND = 0.03  # of a command, from gusts
 WRONG_PLACE, WRONG_HEADING, UNSURE = 0.8, math.cos(math.radians(30)), 0.2  # a sighting that is of no use
 FAR_SLACK, MOST_SLACK, SAME_WAY = 0.25, 3.0, math.cos(math.radians(30))  # m for each metre to go; m; an angle
+NARROW, OPEN = 0.35, 0.7  # m of room, between which it grows bolder in sidestepping and in trusting a rough position
 DOUBT_TIME, TRUST_TIME = 0.8, 0.3  # s of such sightings until it stops, and of good ones until it flies on
 LOOKING_RATE, TURNING = 0.9, 0.2  # rad/s
 THERE, CHECKING_TIME, CHECKING_RATE = 0.55, 0.7, 0.7  # within this, it turns a little to make sure before it says so
@@ -95,9 +96,12 @@ class Practice:
         way = way_to(building.fields[self.places], goals, now)
         to_go = np.linalg.norm(np.diff(way, axis=1, prepend=pose[:, None, :3]), axis=2).sum(1)
         commands = commands_along(way, np.maximum(to_go, distance), now, self._recipe.speed, building.radius)
-        commands = swerved(commands, blocked_lanes(pose, self._things), now.velocity[:, 1])
+        openness = np.interp(building.clearance(pose[:, :3]) - building.radius, (NARROW, OPEN), (0, 1))
+        commands = swerved(commands, blocked_lanes(pose, self._things), now.velocity[:, 1], openness)
 
-        is_useful = self._is_near_enough(seen[:, :3].astype(float), pose[:, :3], distance)
+        is_useful = self._is_near_enough(
+            seen[:, :3].astype(float), pose[:, :3], openness * np.minimum(FAR_SLACK * distance, MOST_SLACK)
+        )
         is_useful &= seen[:, 3] * np.cos(pose[:, 3]) + seen[:, 4] * np.sin(pose[:, 3]) > WRONG_HEADING
         is_useful &= seen[:, 5] > UNSURE
         is_useful[: self._strays], distance[: self._strays] = False, np.inf
@@ -133,12 +137,12 @@ class Practice:
                 self.outcomes["crashed" if crashed[index] else "timed_out"] += 1
             self._begin(index)
 
-    def _is_near_enough(self, sighted: Floats, true: Floats, distance: Floats) -> np.ndarray:
-        """Far from its place, a rough position does as well as the true one, if the way on is the same from both."""
+    def _is_near_enough(self, sighted: Floats, true: Floats, slack: Floats) -> np.ndarray:
+        """In the open and far from its place, a rough position will do, if the way on is the same from there."""
         error = np.linalg.norm((sighted - true)[:, :2], axis=1)
         steps = [(self._building.ways(at, self.places, 8)[:, -1] - at)[:, :2] for at in (sighted, true)]
         is_same_way = np.multiply(*steps).sum(1) > SAME_WAY * np.linalg.norm(steps, axis=2).prod(0)
-        return (error < WRONG_PLACE) | (is_same_way & (error < np.minimum(FAR_SLACK * distance, MOST_SLACK)))
+        return (error < WRONG_PLACE) | (is_same_way & (error < slack))
 
     def _begin(self, index: int) -> None:
         rng, fleet, building, is_stray = self._rng, self._fleet, self._building, index < self._strays

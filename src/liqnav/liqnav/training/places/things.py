@@ -57,13 +57,13 @@ def blocked_lanes(poses: Floats, things: Sequence[Sequence[Thing]]) -> Floats:
     return lanes
 
 
-def swerved(commands: Floats, lanes: Floats, sideways: Floats) -> Floats:
+def swerved(commands: Floats, lanes: Floats, sideways: Floats, openness: Floats) -> Floats:
     """It steps to the freer side, or keeps to the one that it is moving to, and stops short of what is still ahead."""
     ahead, commands = lanes[:, 1:3].max(1), commands.copy()
     side = np.sign(lanes @ (0.7, 1, -1, -0.7) + 1.5 * sideways + 1e-3)
     urge = np.maximum(np.minimum(1.5 * ahead, 1), OUTER_LANES * lanes.max(1)) * np.clip(commands[:, 0] / 0.25, 0, 1)
     commands[:, 0] *= 1 - np.clip((ahead - 0.55) / 0.4, 0, 1)
-    commands[:, 1] += urge * (SIDESTEP * side - commands[:, 1])
+    commands[:, 1] += urge * (0.25 + 0.75 * openness) * (SIDESTEP * side - commands[:, 1])
     return commands
 
 
