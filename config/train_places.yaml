@@ -6,7 +6,7 @@ picture: true               # false blanks it, for a baseline
 airframes: ["crazyflie"]    # it keeps room for the widest
 fov: 90.0                   # degrees across; no wider than your camera's
 change: 1.0                 # how far the real place and camera may differ from the scan
-views: 120000               # rendered for the encoder, of 7 kB each
+views: 120000               # rendered for the encoder, of 9 kB each
 seeing_steps: 6000          # of the encoder
 batch: 256                  # views in each
 rounds: 30                  # of flying, and then learning from those flights

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 JSON_HELP = "print one JSON object"
-POLICY_HELP = "an ONNX policy file, or Python that sets POLICY (default: the shipped one)"
+POLICY_HELP = "an ONNX policy file, Python that sets POLICY, goto or paper (default: the task's shipped one)"
 
 Add = Callable[..., object]  # the add_argument of a parser or a group
 
