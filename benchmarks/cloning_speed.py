@@ -1,4 +1,4 @@
-"""Frames a second on each schedule of behaviour cloning, in turns. Useful ones are not repeats from overlapping windows.
+"""Frames a second on each schedule of cloning, in turns. Useful ones are not repeats from overlapping windows.
 
 python benchmarks/cloning_speed.py DATASET [--rounds 3] [--threads 1]
 """

@@ -8,7 +8,7 @@ refinements: 80             # exact gradient steps through plausible plants, in 
 refinement_rate: 8.0e-3
 motor_threshold: 1.2        # the roughness of the motors' commands that halves a flight's merit; lower is smoother
 power_weight: 0.16          # the merit is divided by the power, raised to this
-trim: false                 # offset the fitted plant's unequal motors
+trim: true                  # offset the fitted plant's unequal motors
 gate: true                  # test each candidate before it flies
 aggressive_slack: 0.1       # the share by which its aggressive MAE may pass the best so far
 source_floor: 0             # the share of the original's source reward that it must keep

@@ -22,8 +22,8 @@ from liqnav_sim.vehicle.gap import ROUGH_GAP, load_gap
 CRITIC = {"updates": 1000, "anchor_weight": 0.3}
 METHODS: dict[str, Record] = {
     "safe": {},
-    "with a trim": {"trim": True},
     "with no gate": {"gate": False},
+    "with no trim": {"trim": False},
     "with an anchor": {"anchor_weight": 0.3},
     "with an anchored critic": CRITIC,
     "that critic, with no refinement": CRITIC | {"refinements": 0},
