@@ -120,7 +120,9 @@ def test_the_search_of_each_algorithm_keeps_its_best_trial(experiment, monkeypat
 
 
 def test_one_safe_step_gains_on_the_gap_and_the_gate_lets_nothing_worse_fly(experiment, monkeypatch):
-    monkeypatch.setitem(adaptation.CRITIC, "updates", 20)
+    monkeypatch.setitem(adaptation.METHODS["with an anchored critic"], "updates", 20)
+    monkeypatch.delitem(adaptation.METHODS, "with an anchor")  # the anchored critic covers both of these
+    monkeypatch.delitem(adaptation.METHODS, "that critic, with no refinement")
     rows, runs = experiment("adaptation")
     assert [row["Method"] for row in rows][2:-2] == list(adaptation.METHODS)
     runs = {run["method"]: run for run in runs}
