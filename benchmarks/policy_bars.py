@@ -35,7 +35,7 @@ def cases(data: Path) -> dict[str, tuple[SimSettings, int]]:
         | {f"pair, {name}": (sim_settings(task="pair", **scenes[name]), 150) for name in real}
         | {f"rate {hz} Hz, flat": (sim_settings(task="pair", rate=hz, **scenes["flat"]), 50) for hz in RATES}
         | {f"hike, hall, seed {seed}": (sim_settings(task="hike", seed=seed), 1) for seed in range(10)}
-        | {"long, hall": (sim_settings(task="hike", seed=10), 50)}
+        | {"long, hall": (sim_settings(task="hike", seed=10), 52)}
         | {f"still, {name}": (sim_settings(task="single", **place), 100) for name, place in scenes.items()}
     )
 
