@@ -7,11 +7,10 @@ import argparse
 import itertools
 import statistics
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
 from liqnav.dataset import Dataset
-from liqnav.training.cloning.lessons import Lessons, Window
+from liqnav.training.cloning.lessons import Lessons, frames_in
 from liqnav.training.cloning.run import Cloning
 from liqnav.training.memory import keep_freed_memory
 from liqnav_core.settings import override
@@ -26,10 +25,6 @@ def frames_a_second(cloning: Cloning, steps: int) -> float:
     for batch in batches:
         cloning.learn(batch, 0.1, 0)
     return frames_in([*itertools.chain(*batches)]) / (time.perf_counter() - began)
-
-
-def frames_in(windows: Sequence[Window]) -> int:
-    return sum(window.end - window.start for window in windows)
 
 
 def main() -> None:

@@ -95,6 +95,10 @@ class Lessons:
         return int(np.searchsorted(np.cumsum([episode.frames for episode in self.episodes]), FRAMES_KEPT, "right"))
 
 
+def frames_in(windows: Sequence[Window]) -> int:
+    return sum(window.end - window.start for window in windows)
+
+
 def fingerprint(episodes: Sequence[StoredEpisode]) -> str:
     return hashlib.sha256(b"".join(episode.checksum.to_bytes(4, "little") for episode in episodes)).hexdigest()
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from liqnav import __version__
 from liqnav.training.checkpoints import CHECKPOINT_INTERVAL, checkpoint_path, should_resume, with_advice
-from liqnav.training.cloning.lessons import Lessons, Window, fingerprint
+from liqnav.training.cloning.lessons import Lessons, Window, fingerprint, frames_in
 from liqnav.training.cloning.schedules import PaperSchedule, QuickSchedule, Schedule
 from liqnav.training.memory import keep_freed_memory
 from liqnav_core.content import check_unchanged, content_key
@@ -59,7 +59,7 @@ class Cloning:
         return loss
 
     def learn(self, batch: Sequence[Window], share: float, seed: int) -> float:
-        return self.cloner.learn(self._lessons.parts(batch, self.cloner.device), _steps(batch), share, seed)
+        return self.cloner.learn(self._lessons.parts(batch, self.cloner.device), frames_in(batch), share, seed)
 
     def epoch(self) -> float:
         """Returns the validation loss."""
@@ -100,7 +100,7 @@ class Cloning:
 
     def _validate(self) -> float:
         windows = self.schedule.validation
-        return self.cloner.validate(self._lessons.parts(windows, self.cloner.device), _steps(windows))
+        return self.cloner.validate(self._lessons.parts(windows, self.cloner.device), frames_in(windows))
 
     @functools.cached_property
     def _identity(self) -> dict[str, Any]:
@@ -132,7 +132,3 @@ def was_begun_on_papers_schedule(out: Path) -> bool:
         return (path := checkpoint_path(out)).exists() and not read_cloning_checkpoint(path)["notes"]["recipe"].get(
             "frames"
         )
-
-
-def _steps(windows: Sequence[Window]) -> int:
-    return sum(window.end - window.start for window in windows)
