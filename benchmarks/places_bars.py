@@ -18,6 +18,7 @@ from scipy.spatial.transform import Rotation
 
 from liqnav.evaluation.scores import summarise
 from liqnav.flight import fly_episode
+from liqnav_core.camera import Camera
 from liqnav_core.geometry import Floats, Pose
 from liqnav_core.settings import load_settings
 from liqnav_policy.policy_file import Policy
@@ -32,13 +33,13 @@ from liqnav_sim.tasks.courses import END_MARGIN, HEIGHTS
 from liqnav_sim.tasks.episodes import Episode
 from liqnav_sim.tasks.task import Start
 from liqnav_sim.world import World
-from room_pictures import PHONE
 
 SCENES = ("flat", "campsite")
 BASELINES = {"no memory": "head: none", "a GRU": "head: gru", "no picture": "picture: false"}
 HEAD_SHARE = 0.27  # of the minutes, which gives a baseline's head about as many rounds as the CfC had
 # The flat's living and dining room: its corners, and three places in it.
 ROOM = (-3.5, -6.0), (5.5, -1.0)
+PHONE = Camera.centred(640, 480, 480)
 ROOM_PLACES = {"fireplace": (-2.2, -3.6), "window": (1.2, -1.9), "table": (3.6, -4.8)}
 PHOTOS = 120
 

@@ -20,9 +20,11 @@ from liqnav_sim.capture.exposure import with_gains
 from liqnav_sim.capture.marker import marker_scale
 from liqnav_sim.capture.nerfstudio import read_transforms
 from liqnav_sim.capture.pairs import likely_pairs
-from liqnav_sim.capture.photos import copy_frames, copy_photos
+from liqnav_sim.capture.photos import copy_photos
+from liqnav_sim.capture.stereo import stereo_depths
 from liqnav_sim.capture.survey import Survey, View, _Lens
 from liqnav_sim.capture.training import Plan
+from liqnav_sim.capture.video import copy_frames
 from liqnav_sim.capture.work import Capture
 from liqnav_sim.scenes.scene import load_scene
 from splat_helpers import FUZZ_ROUNDS, mutated
@@ -136,12 +138,13 @@ def test_an_interrupted_training_ends_as_an_unbroken_one_does(monkeypatch, tmp_p
     monkeypatch.setattr(training, "CHECKPOINT_INTERVAL", 0)
     survey, plan = surveyed[1], Plan(steps=100, gaussians=3000, sh_degree=1, seed=3)
     survey = Survey([view.shrunk(2) for view in survey.views], survey.points)
-    whole = training.train(survey, plan, CpuFitter(), tmp_path / "whole.npz")
+    maps = stereo_depths(survey, 1)
+    whole = training.train(survey, maps, plan, CpuFitter(), tmp_path / "whole.npz")
     with pytest.raises(KeyboardInterrupt):
-        training.train(survey, plan, Interrupted(), tmp_path / "cut.npz")
+        training.train(survey, maps, plan, Interrupted(), tmp_path / "cut.npz")
     with pytest.raises(InputError, match="unfinished training with --steps 100 --gaussians 3000"):
-        training.train(survey, plan.model_copy(update={"steps": 50}), CpuFitter(), tmp_path / "cut.npz")
-    resumed = training.train(survey, plan, fitter := Interrupted(), tmp_path / "cut.npz")
+        training.train(survey, maps, plan.model_copy(update={"steps": 50}), CpuFitter(), tmp_path / "cut.npz")
+    resumed = training.train(survey, maps, plan, fitter := Interrupted(), tmp_path / "cut.npz")
     assert fitter.steps == 30
     np.testing.assert_array_equal(resumed.means, whole.means)
     np.testing.assert_array_equal(resumed.sh_rest, whole.sh_rest)
@@ -150,10 +153,11 @@ def test_an_interrupted_training_ends_as_an_unbroken_one_does(monkeypatch, tmp_p
 def test_held_out_photos_never_reach_the_scene(tmp_path, surveyed):
     survey, plan = surveyed[1], Plan(steps=20, gaussians=2000, sh_degree=0, seed=0)
     views = [view.shrunk(2) for view in survey.views]
-    first = training.train(Survey(views, survey.points), plan, CpuFitter(), tmp_path / "first.npz")
-    for view in Survey(views, survey.points).held_out:
+    both = Survey(views, survey.points)
+    first = training.train(both, stereo_depths(both, 1), plan, CpuFitter(), tmp_path / "first.npz")
+    for view in both.held_out:
         view.planes[:] = 0
-    second = training.train(Survey(views, survey.points), plan, CpuFitter(), tmp_path / "second.npz")
+    second = training.train(both, stereo_depths(both, 1), plan, CpuFitter(), tmp_path / "second.npz")
     np.testing.assert_array_equal(first.colours, second.colours)
 
 

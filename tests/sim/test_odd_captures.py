@@ -13,10 +13,12 @@ from helpers import command
 from liqnav_core.errors import InputError
 from liqnav_sim.capture.cpu_fitter import CpuFitter
 from liqnav_sim.capture.nerfstudio import read_transforms
-from liqnav_sim.capture.photos import copy_frames, copy_photos
+from liqnav_sim.capture.photos import copy_photos
 from liqnav_sim.capture.source import Source
+from liqnav_sim.capture.stereo import stereo_depths
 from liqnav_sim.capture.survey import read_survey
 from liqnav_sim.capture.training import Plan
+from liqnav_sim.capture.video import copy_frames
 from liqnav_sim.capture.work import Capture
 
 FRAMES = np.random.default_rng(0).integers(256, size=(16, 27, 36, 3), dtype=np.uint8).repeat(8, 1).repeat(8, 2)
@@ -130,7 +132,8 @@ def test_a_masked_occluder_leaves_nothing_in_the_scene(tmp_path):
     Image.fromarray(mask).save(source / "mask.png")
     edited(source, lambda values: [frame.update(mask_path="mask.png") for frame in values["frames"]])
     capture = Capture(source, tmp_path / "work", 1024, 0)
-    splats = capture.splats(capture.survey(1), Plan(steps=100, gaussians=20_000, sh_degree=0, seed=0), CpuFitter(), 1)
+    survey, plan = capture.survey(1), Plan(steps=100, gaussians=20_000, sh_degree=0, seed=0)
+    splats = capture.splats(survey, stereo_depths(survey, 1), plan, CpuFitter(), 1)
     red, green, blue = splats.colours.T
     assert not (np.minimum(red, blue) > green + 0.4).any()
     assert min(score.psnr for score in capture.record.held_out) > 18
@@ -151,7 +154,7 @@ def test_a_video_that_states_no_length_is_read_whole(tmp_path):
 
 
 def test_a_capture_with_no_floor_in_sight_still_obeys_its_camera_height(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("liqnav_sim.scenes.align.find_level", lambda *_: None)
+    monkeypatch.setattr("liqnav_sim.capture.floor.FEWEST_CELLS", 10**9)
     source, out = yard.colmap_folder(tmp_path / "in", yard.pictures(), unit=0.1), tmp_path / "out"
     options = (
         "scene",

@@ -74,7 +74,10 @@ def scene_input(name: str) -> Input:
         return _scan_input(name, Path())
     described = load_settings(SceneFile, path)
     objects = [_object_input(path.parent / Path(item.file).expanduser()) for item in described.objects]
-    parts = Input.of_all([_scan_input(described.splats, path.parent), *objects])
+    seen = [path.parent / Path(described.seen.file).expanduser()] if described.seen else []
+    parts = Input.of_all(
+        [_scan_input(described.splats, path.parent), *objects, *(Input(file, [file]) for file in seen)]
+    )
     values = described.model_dump(
         mode="json", exclude_defaults=True, exclude={"splats": True, "notes": True, "objects": {"__all__": {"file"}}}
     )

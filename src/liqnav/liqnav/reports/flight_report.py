@@ -28,7 +28,8 @@ def check_report_folder(folder: Path, video_size: tuple[int, int] = DEFAULT_SIZE
 def described(world: World) -> dict[str, Any]:
     """The settings behind a result."""
     settings = world.settings.model_dump(mode="json", exclude=UNDESCRIBED)
-    return settings | {"task": world.episodes.name, "time_limit": world.settings.seconds or None}
+    limit = world.settings.seconds or None
+    return settings | {"task": world.episodes.name, "time_limit": limit, "scale_guess": world.scene.scale_guess}
 
 
 def write_report(

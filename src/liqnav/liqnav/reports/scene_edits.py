@@ -9,6 +9,8 @@ import numpy as np
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats
 from liqnav_sim.scenes.level import upright_rotation
+from liqnav_sim.scenes.scale import NOTE as SCALE_NOTE
+from liqnav_sim.scenes.scale import noted_scale
 from liqnav_sim.scenes.scene_file import AXES, Place, SceneFile, Sky
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.splats.files import read_splats
@@ -17,13 +19,14 @@ BY_HAND = "as set by hand"
 KEPT = f"kept {BY_HAND}: "
 ADDED_SKY = "added a sky"
 FOUND_UP = r"(?:found no floor, so assumed that )?up is (?:([+-][xyz])|\((-?\d\.\d+), (-?\d\.\d+), (-?\d\.\d+)\))"
-FOUND_SCALE = r"(?:assumed )?one unit is (\d+(?:\.\d+)?(?:e[+-]\d+)?) m: "
 GUESSED_FLOOR = "assumed that the lowest things lie on the floor, at z = "
+FOUND_FLOOR = "the photos show the floor at z = "
 OUR_NOTE = "|".join(
     [
         FOUND_UP,
-        FOUND_SCALE,
+        SCALE_NOTE,
         GUESSED_FLOOR,
+        FOUND_FLOOR,
         KEPT,
         f"{ADDED_SKY}$",
         r"cropped [\d,]+ floaters",
@@ -36,22 +39,24 @@ SAME_TILT = math.cos(math.radians(5))
 
 def hand_set(scene: SceneFile) -> set[str]:
     """Those of `up`, `scale` and `sky` that are not as their notes say, or that were kept as edits before."""
-    up, scale, kept = (_note(scene, pattern) for pattern in (FOUND_UP, FOUND_SCALE, f"{KEPT}(.*)"))
+    up, scale, kept = _note(scene, FOUND_UP), noted_scale(scene.notes), _note(scene, f"{KEPT}(.*)")
     found_up = up and (AXES[up[1]] if up[1] else [float(part) for part in up.groups()[1:]])
     given = scene.model_fields_set
     plain_sky = scene.sky and scene.sky == Sky(ground=scene.sky.ground)
     edited = {
         "up": math.dist(scene.up, found_up) > 1e-3 if found_up else "up" in given,
-        "scale": not math.isclose(scene.scale, float(scale[1]), rel_tol=5e-4) if scale else "scale" in given,
+        "scale": not scale.is_about(scene.scale) if scale else "scale" in given,
         "sky": not plain_sky if ADDED_SKY in scene.notes else scene.sky is not None,
     }
     return {key for key, is_edited in edited.items() if is_edited or (kept and key in kept[1].split(", "))}
 
 
-def without_guessed_floor(scene: SceneFile) -> SceneFile:
+def without_found_floor(scene: SceneFile) -> SceneFile:
     """Any other `floor` was set by hand."""
-    is_guessed = scene.floor is not None and f"{GUESSED_FLOOR}{scene.floor:g}" in scene.notes
-    return scene.model_copy(update={"floor": None}) if is_guessed else scene
+    is_found = scene.floor is not None and any(
+        f"{how}{scene.floor:g}" in scene.notes for how in (GUESSED_FLOOR, FOUND_FLOOR)
+    )
+    return scene.model_copy(update={"floor": None}) if is_found else scene
 
 
 def own_notes(scene: SceneFile) -> list[str]:

@@ -15,6 +15,7 @@ from liqnav.reports.folder import check_folder, write_folder
 from liqnav.reports.preview import write_preview
 from liqnav.reports.scene_edits import (
     BY_HAND,
+    FOUND_FLOOR,
     GUESSED_FLOOR,
     KEPT,
     hand_set,
@@ -22,20 +23,23 @@ from liqnav.reports.scene_edits import (
     moved_place,
     own_notes,
     shares_coordinates,
-    without_guessed_floor,
+    without_found_floor,
 )
+from liqnav_core.distance_grid import DistanceGrid
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats
+from liqnav_core.map_file import map_bytes
 from liqnav_core.settings import load_settings, validate
 from liqnav_sim.scenes.align import Alignment, Known, align
 from liqnav_sim.scenes.objects import load_objects
 from liqnav_sim.scenes.scale import Scale
 from liqnav_sim.scenes.scene import SCENE_FILE, scene_around
-from liqnav_sim.scenes.scene_file import AXES, SceneFile
+from liqnav_sim.scenes.scene_file import AXES, Placement, SceneFile
+from liqnav_sim.scenes.seen_space import SeenSpace
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.splats.files import write_ply
 
-SPLATS, PREVIEW = "splats.ply", "preview.png"
+SPLATS, PREVIEW, SEEN = "splats.ply", "preview.png", "seen.npz"
 FILES = (SPLATS, PREVIEW, SCENE_FILE)
 SAME_ORIGIN = 0.1  # m
 
@@ -55,7 +59,7 @@ class SceneFolder:
         self.folder, self.name = folder, os.fsencode(folder.resolve().name).decode(errors="replace")
         self._earlier = SceneFile(version=1, splats=SPLATS)
         if (folder / SCENE_FILE).exists():
-            self._earlier = without_guessed_floor(load_settings(SceneFile, folder / SCENE_FILE))
+            self._earlier = without_found_floor(load_settings(SceneFile, folder / SCENE_FILE))
         self._loaded = load_objects(self._earlier.objects, folder)
         self._edits, self._same_scan = hand_set(self._earlier), True
 
@@ -78,12 +82,21 @@ class SceneFolder:
         return replace(found, sky=earlier.sky) if keeps_sky else found
 
     def write(
-        self, scan: Splats, found: Alignment, origin: Floats | None = None, notes: Sequence[str] = ()
+        self,
+        scan: Splats,
+        found: Alignment,
+        origin: Floats | None = None,
+        notes: Sequence[str] = (),
+        seen: tuple[DistanceGrid, Placement] | None = None,
     ) -> dict[str, Any]:
-        """Returns a summary. The Gaussians keep their own coordinates, so the scene file can be corrected by hand."""
+        """Returns a summary. The Gaussians keep their own coordinates, so the scene file can be corrected by hand.
+
+        A capture gives an `origin` on its floor, and what was `seen`.
+        """
         kept, values = scan.select(found.kept), self._values(found, origin, notes)
+        values |= {"seen": {"file": SEEN} | seen[1].model_dump(mode="json")} if seen else {}
         described = validate(SceneFile, values, "the scene as found")
-        scene = scene_around(self.name, kept, described, self._loaded)
+        scene = scene_around(self.name, kept, described, self._loaded, seen and SeenSpace(*seen, described))
         try:
             space, problem = scene.free_space, None
         except InputError as error:
@@ -97,6 +110,7 @@ class SceneFolder:
                 SCENE_FILE: _as_yaml(values),  # the first here is the last to appear
                 SPLATS: lambda path: write_ply(path, kept),
                 PREVIEW: lambda path: write_preview(path, scene, space, captions),
+                **({SEEN: lambda path: path.write_bytes(map_bytes(seen[0]))} if seen else {}),
             },
         )
         return {
@@ -106,6 +120,7 @@ class SceneFolder:
             "cropped": len(scan) - len(kept),
             "up": list(described.up),
             "scale": described.scale,
+            "scale_guess": scene.scale_guess,
             "sky": described.sky is not None,
             "floor": space.floor if space else None,
             "flyable_area": space.area if space else 0.0,
@@ -115,7 +130,7 @@ class SceneFolder:
         }
 
     def _values(self, found: Alignment, origin: Floats | None, notes: Sequence[str]) -> dict[str, Any]:
-        earlier, edits = self._earlier, set(self._edits)
+        earlier, edits, on_floor = self._earlier, set(self._edits), origin
         if any(earlier.origin) and self._same_scan:
             if origin is None or found.scale * math.dist(origin, earlier.origin) > SAME_ORIGIN:
                 edits.add("origin")
@@ -131,10 +146,10 @@ class SceneFolder:
             after = validate(SceneFile, values, "the scene as found")
             values["floor"] = moved_floor(earlier.floor, earlier, after) if self._same_scan else earlier.floor
             edits.add("floor")
-        elif found.level and found.level.is_guessed:  # the scan's broadest layer may be its ceiling
-            base = 0 if origin is None else float(origin @ found.up)
-            values["floor"] = floor = round(found.scale * (found.level.floor - base), 2) + 0.0
-            found = replace(found, notes=(*found.notes, f"{GUESSED_FLOOR}{floor:g}"))
+        elif on_floor is not None:  # the scan's broadest layer may be a bed, or its ceiling
+            values["floor"] = floor = round(found.scale * float((on_floor - origin) @ found.up), 2) + 0.0
+            how = GUESSED_FLOOR if found.level and found.level.is_guessed else FOUND_FLOOR
+            found = replace(found, notes=(*found.notes, f"{how}{floor:g}"))
         if earlier.places and self._same_scan:
             after = validate(SceneFile, values, "the scene as found")
             values["places"] = [moved_place(place, earlier, after).model_dump() for place in earlier.places]
@@ -160,7 +175,7 @@ def _as_yaml(values: dict[str, Any]) -> str:
         yaml.safe_dump(
             {key: value},
             default_flow_style=None
-            if key in ("up", "origin", "sky", "objects", "places") and not isinstance(value, str)
+            if key in ("up", "origin", "sky", "objects", "places", "seen") and not isinstance(value, str)
             else False,
             sort_keys=False,
             allow_unicode=True,

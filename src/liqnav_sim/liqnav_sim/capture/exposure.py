@@ -1,34 +1,73 @@
-"""How much brighter each photo is than the rest. Cameras change their exposure, and training would answer with fog."""
+"""How each photo differs from the others that show the same points: in exposure and white balance, and in sharpness.
 
+Training would answer a changing exposure with fog, and a blurred photo with blur.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
 
-from liqnav_sim.capture.survey import Survey
+from liqnav_core.geometry import Floats
+from liqnav_sim.capture.survey import Survey, View
 
 PATCH = 4  # px
 USABLE = (0.08, 0.92)  # darker colours are noise, and brighter ones are clipped
 FEWEST_POINTS = 20
-ROUNDS = 30
+ROUNDS = 150  # a difference passes along a video only slowly
+BLURS, SURROUNDINGS = (0.7, 2.0), 11  # px
+BLURRED, NEIGHBOURS = 0.9, 9  # of the sharpness of the better photos among so many in a row
+COVERED_SHARE = 0.7  # of a blurred photo's points, that two sharp ones must show for it to be spared
 
 
 def with_gains(survey: Survey) -> Survey:
     """Fits each colour seen at one of COLMAP's points as the point's own colour times its photo's gain."""
     points, logs = [], []
     for view in survey.views:
-        small, local = view.shrunk(PATCH), view.pose.to_local(survey.points[view.points])
-        colours = small.colours_at(pixels := small.camera.project(local))
+        small = view.shrunk(PATCH)
+        colours = small.colours_at(pixels := small.locate(survey.points[view.points])[0])
         usable = ((colours > USABLE[0]) & (colours < USABLE[1])).all(1) & small.shows(pixels)
         points.append(view.points[usable])
         logs.append(np.log(colours[usable]))
-    gains, rows = np.zeros((len(survey.views), 3)), np.concatenate(points)
-    counts = np.maximum(np.bincount(rows, minlength=len(survey.points)), 1)[:, None]
+    gains = _factors(points, logs, len(survey.points))
+    return Survey([replace(view, gain=gain) for view, gain in zip(survey.views, gains, strict=True)], survey.points)
+
+
+def with_blur_marked(survey: Survey) -> Survey:
+    """A blurred photo is still better than none, so it stays in use where few others show its points."""
+    logs = [np.log(_sharpness(view, survey.points))[:, None] for view in survey.views]
+    factors = _factors([view.points for view in survey.views], logs, len(survey.points))[:, 0]
+    factors /= ndimage.percentile_filter(factors, 75, NEIGHBOURS)
+    blurred = {view for view, factor in zip(survey.views, factors, strict=True) if factor < BLURRED}
+    sights = np.zeros(len(survey.points), int)
+    for view in set(survey.training) - blurred:
+        sights[view.points] += 1
+    spared = {view for view in blurred if (sights[view.points] >= 2).sum() > COVERED_SHARE * len(view.points)}
+    return Survey([replace(view, is_blurred=view in spared) for view in survey.views], survey.points)
+
+
+def _sharpness(view: View, points: Floats) -> Floats:
+    """Fine slopes over coarse ones around each point, which neither exposure nor distance changes much."""
+    grey, slopes = view.planes[1].astype(np.float32), []
+    for blur in BLURS:
+        soft = cv2.GaussianBlur(grey, (0, 0), blur)
+        squares = cv2.Sobel(soft, -1, 1, 0) ** 2 + cv2.Sobel(soft, -1, 0, 1) ** 2
+        slopes.append(cv2.blur(squares, (SURROUNDINGS,) * 2)[view.cells(view.locate(points[view.points])[0])])
+    return np.sqrt((slopes[0] + 1) / (slopes[1] + 1))
+
+
+def _factors(points: Sequence[NDArray[np.intp]], logs: Sequence[Floats], count: int) -> Floats:
+    """[views, K]. Each view's values [N, K] are taken for its points' own, times its factors."""
+    offsets, rows = np.zeros((len(points), logs[0].shape[1])), np.concatenate(points)
+    counts = np.maximum(np.bincount(rows, minlength=count), 1)[:, None]
     for _ in range(ROUNDS):
-        evened = np.vstack([seen - gain for seen, gain in zip(logs, gains, strict=True)])
-        own = np.column_stack([np.bincount(rows, channel, len(counts)) for channel in evened.T]) / counts
-        for gain, seen, which in zip(gains, logs, points, strict=True):
+        evened = np.vstack([seen - offset for seen, offset in zip(logs, offsets, strict=True)])
+        own = np.column_stack([np.bincount(rows, channel, count) for channel in evened.T]) / counts
+        for offset, seen, which in zip(offsets, logs, points, strict=True):
             if len(which) >= FEWEST_POINTS:
-                gain[:] = np.mean(seen - own[which], axis=0)
-        gains -= np.median(gains, axis=0)
-    views = [replace(view, gain=np.exp(gain)) for view, gain in zip(survey.views, gains, strict=True)]
-    return Survey(views, survey.points)
+                offset[:] = np.mean(seen - own[which], axis=0)
+        offsets -= np.median(offsets, axis=0)
+    return np.exp(offsets)

@@ -74,6 +74,11 @@ def read_transforms(path: Path) -> Transforms:
         values = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid JSON ({error})") from error
+    return transforms_from(values, path)
+
+
+def transforms_from(values: object, path: Path) -> Transforms:
+    """Files are named from the folder that holds `path`."""
     transforms = validate(_Transforms, values, str(path))
     check_count(len(transforms.frames), path)
     shared = transforms.model_dump(exclude={"frames"})

@@ -1,9 +1,10 @@
 """A folder of photos or a video, as upright pictures of a workable size with plain names."""
 
+import itertools
 import math
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from liqnav_core.errors import InputError
 from liqnav_core.files import writing
 from liqnav_core.progress import progress_bar
 from liqnav_core.settings import Settings
-from liqnav_sim.capture.skipped import report_skipped
+from liqnav_sim.capture.skipped import MOST_NAMED, report_skipped
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".heic", ".heif", ".webp", ".tif", ".tiff", ".bmp")
 MIN_PHOTOS, MAX_PHOTOS = 8, 1000
@@ -53,6 +54,13 @@ def find_photos(folder: Path) -> list[Path]:
 
 def natural_order(name: Path | str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name).lower())
+
+
+def named(photos: Sequence[Photo], names: Collection[str]) -> str:
+    """Those with these working names, as the user knows them. Neighbours make one run."""
+    runs = [list(run) for is_named, run in itertools.groupby(photos, lambda photo: photo.name in names) if is_named]
+    texts = [run[0].source + (f" to {run[-1].source}" if run[1:] else "") for run in runs]
+    return ", ".join(texts[:MOST_NAMED]) + " and more" * (len(texts) > MOST_NAMED)
 
 
 def check_count(count: int, source: Path) -> None:
@@ -138,41 +146,3 @@ def _fix(gps: Mapping[int, Any]) -> tuple[float, float] | None:
         return None
     is_fix = 0 < north <= 90 and 0 < east <= 180  # cameras without a signal write zeros
     return (-north if gps.get(1) == "S" else north, -east if gps.get(3) == "W" else east) if is_fix else None
-
-
-def copy_frames(source: Path, folder: Path, longest: int, wanted: int) -> list[Photo]:
-    """The sharpest frame from each of `wanted` equal stretches of a video."""
-    photos = []
-    for number, (index, frame) in enumerate(_sharpest_frames(source, wanted)):
-        name, _ = save_working_copy(Image.fromarray(frame[..., ::-1]), number, folder, longest)
-        photos.append(Photo(source=f"frame {index}", name=name))
-    check_count(len(photos), source)
-    return photos
-
-
-def _sharpest_frames(source: Path, wanted: int) -> Iterator[tuple[int, cv2.typing.MatLike]]:
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    name = str(source.absolute())  # a relative one might be taken for a URL
-    video, packets = (cv2.VideoCapture(name, cv2.CAP_FFMPEG, how) for how in ([], [cv2.CAP_PROP_FORMAT, -1]))
-    video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-    count = sum(iter(packets.grab, False))  # a recording that was streamed or cut off states no count, or a wrong one
-    if count < 2:
-        raise InputError(
-            f"{source}: not a video that can be read; give a whole video, or a folder of photos, "
-            "or a COLMAP or nerfstudio folder. For a splat file, use `liqnav scene import`"
-        )
-    with progress_bar("reading the video", count, "frame") as bar:
-        for stretch in np.array_split(np.arange(count), min(count, wanted)):
-            best = None
-            for index in stretch.tolist():
-                read, frame = video.read()
-                if read and (best is None or _sharpness(frame) > best[0]):
-                    best = (_sharpness(frame), index, frame)
-                bar.update()
-            if best:
-                yield best[1:]
-
-
-def _sharpness(frame: cv2.typing.MatLike) -> float:
-    step = max(1, len(frame) // 480)
-    return float(cv2.meanStdDev(cv2.Laplacian(frame[::step, ::step, 1], cv2.CV_16S))[1].item())

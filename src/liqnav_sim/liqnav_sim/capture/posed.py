@@ -1,4 +1,4 @@
-"""Photos that already have poses: a COLMAP or nerfstudio folder."""
+"""Photos that already have poses: a COLMAP, nerfstudio or Polycam folder."""
 
 import logging
 import re
@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import far_offset, offset_note
 from liqnav_core.progress import progress_bar
+from liqnav_sim.capture import polycam
 from liqnav_sim.capture.colmap import pycolmap
 from liqnav_sim.capture.nerfstudio import TRANSFORMS, read_transforms
 from liqnav_sim.capture.photos import Photo, check_count, natural_order, open_photo, save_working_copy
@@ -31,9 +32,11 @@ class Posed(NamedTuple):
 
 
 def find_poses(source: Path) -> Path | None:
-    """The folder of a COLMAP model, or a transforms.json. With both, that is taken: nerfstudio turns the world."""
+    """A folder of cameras, or a transforms.json. That is taken before COLMAP's model: nerfstudio turns the world."""
     if source.is_file():
         return source if source.suffix.lower() == ".json" else None
+    if cameras := polycam.find_polycam(source):
+        return cameras
     if (source / TRANSFORMS).is_file():
         return source / TRANSFORMS
     for folders in (*(sorted(source.glob(pattern), key=natural_order) for pattern in MODEL_FOLDERS), [source]):
@@ -44,8 +47,9 @@ def find_poses(source: Path) -> Path | None:
 
 
 def read_poses(source: Path, poses: Path) -> Posed:
-    if poses.is_file():
-        (model, masks, faults), folders = read_transforms(poses), [poses.parent]
+    if poses.is_file() or polycam.camera_files(poses):
+        read = read_transforms if poses.is_file() else polycam.read_polycam
+        (model, masks, faults), folders = read(poses), [poses.parent]
     else:
         model, masks, faults, folders = _read_colmap(poses), {}, [], [source / name for name in IMAGE_FOLDERS]
     check_count(total := model.num_reg_images() + len(faults), poses)
@@ -94,6 +98,10 @@ def copy_posed(source: Path, poses: Path, folder: Path, longest: int) -> tuple[l
             except InputError as error:
                 faults.append(str(error))
             else:
+                if poses.name == polycam.CAMERAS[0]:
+                    mask = ImageOps.expand(
+                        ImageOps.crop(Image.new("L", picture.size, 255), polycam.BORDER), polycam.BORDER
+                    )
                 name, _ = save_working_copy(picture, len(photos), folder, longest, mask)
                 photos[number] = Photo(source=image.name, name=name, lens=str(image.camera_id))
                 image.name = name

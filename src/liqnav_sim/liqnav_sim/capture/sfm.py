@@ -3,7 +3,7 @@
 import itertools
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,18 +13,21 @@ from PIL import Image
 from liqnav_core.errors import InputError
 from liqnav_core.files import check_room, scratch_folder, writing
 from liqnav_core.progress import progress_bar
+from liqnav_sim.capture.agreement import Agreement, agreement
 from liqnav_sim.capture.colmap import pycolmap
 from liqnav_sim.capture.hints import up_from_poses
 from liqnav_sim.capture.pairs import likely_pairs
-from liqnav_sim.capture.photos import ADVICE, MIN_PHOTOS, Photo
+from liqnav_sim.capture.photos import ADVICE, MIN_PHOTOS, Photo, named
+from liqnav_sim.capture.sequence import add_tracks, place_in_order
 from liqnav_sim.capture.survey import pose_of, resized
+from liqnav_sim.capture.tracking import Tracks
 from liqnav_sim.scenes.level import upright_rotation
 
 # Matching time grows with the square of a photo's features, so only a small set can afford many.
 FEATURES_IN_ALL, FEATURES_A_PHOTO = 220_000, (3000, 12_000)
 FAINTEST_FEATURE = 0.002  # a third of COLMAP's default, for plain walls
 USUAL_FOCAL = 0.8  # of the longer side, as on a phone
-MIN_PLACED_SHARE = 0.3
+MIN_PLACED_SHARE, AMPLE_SHARE = 0.3, 0.9
 FEWEST_SIGHTINGS = 10  # of points, in the average photo
 PHOTOS_PER_CALL, PAIRS_PER_CALL = 8, 100
 BYTES_PER_CALL = 64 << 20  # the most that one adds to the database. COLMAP aborts the process if it cannot
@@ -33,7 +36,7 @@ MAPPING = {
     "min_model_size": 3,
     "ba_global_frames_ratio": 1.3,
     "ba_global_points_ratio": 1.3,
-    "ba_global_function_tolerance": 1e-6,
+    "ba_global_function_tolerance": 1e-5,
     "ba_local_function_tolerance": 1e-4,
     "triangulation": {"ignore_two_view_tracks": False},  # they are all there is at the edge of a survey
 }
@@ -43,30 +46,55 @@ LensGuess = Callable[[Photo, tuple[int, int]], pycolmap.Camera]
 logger = logging.getLogger(__name__)
 
 
-def place_photos(photos: Sequence[Photo], images: Path, threads: int) -> pycolmap.Reconstruction:
-    """The largest group of photos that fit together, with +z roughly up."""
+def place_photos(
+    photos: Sequence[Photo], images: Path, threads: int, tracks: Sequence[Tracks] = ()
+) -> pycolmap.Reconstruction:
+    """The largest group of photos that fit together, with +z roughly up. A video's have `tracks`."""
+    names, options = [photo.name for photo in photos], MAPPING | {"num_threads": threads}
     with _scratch(images.parent) as scratch:
         database = _match(photos, images, scratch, _first_guess, threads)
-        with progress_bar("placing photos", len(photos), "photo") as bar:
-
-            def advance(placed: int = 1) -> None:
-                bar.update(min(placed, len(photos) - bar.n))
-
-            options = MAPPING | {"num_threads": threads}
+        if tracks:
+            add_tracks(database, names, tracks)
+        with _placing("placing photos", len(photos)) as advance:
             models = pycolmap.incremental_mapping(database, images, scratch, options, "", lambda: advance(2), advance)
-    best = max(models.values(), key=lambda model: model.num_reg_images(), default=pycolmap.Reconstruction())
+        best, found = _largest(models.values(), database)
+        if not found.is_sound or (tracks and best.num_reg_images() < AMPLE_SHARE * len(photos)):
+            with _placing("placing them again, in their order", len(photos)) as advance:
+                again = _largest(place_in_order(database, names, options, advance), database)
+            best, found = max((best, found), again, key=lambda each: each[1].score)
+    if doubtful := found.doubtful(names, in_order=bool(tracks)):
+        _leave_out(best, photos, doubtful)
     placed = {image.name: pose_of(image) for image in map(best.image, best.reg_image_ids())}
     if len(placed) < max(MIN_PHOTOS, math.ceil(MIN_PLACED_SHARE * len(photos))):
         raise InputError(
             f"only {len(placed)} of {len(photos)} photos fit together. They overlap too little, show too little "
             f"texture, or were all taken from one spot; {ADVICE}"
         )
-    if missing := [photo.source for photo in photos if photo.name not in placed]:
-        listed = ", ".join(missing[:5]) + (" and more" if len(missing) > 5 else "")
-        logger.warning("%d of %d photos overlap the rest too little to be used: %s", len(missing), len(photos), listed)
+    if missing := named(photos, {photo.name for photo in photos} - placed.keys()):
+        count = len(photos) - len(placed)
+        logger.warning(
+            "%d of %d photos could not be placed; film there again, more slowly: %s", count, len(photos), missing
+        )
     upright = upright_rotation(up_from_poses(list(placed.values())))
     best.transform(pycolmap.Sim3d(1.0, pycolmap.Rotation3d(upright), np.zeros(3)))
     return best
+
+
+@contextmanager
+def _placing(doing: str, count: int) -> Iterator[Callable[..., object]]:
+    with progress_bar(doing, count, "photo") as bar:
+        yield lambda placed=1: bar.update(min(placed, count - bar.n))
+
+
+def _largest(models: Iterable[pycolmap.Reconstruction], database: Path) -> tuple[pycolmap.Reconstruction, Agreement]:
+    model = max(models, key=lambda model: model.num_reg_images(), default=pycolmap.Reconstruction())
+    return model, agreement(model, database)
+
+
+def _leave_out(model: pycolmap.Reconstruction, photos: Sequence[Photo], names: Collection[str]) -> None:
+    logger.warning("left out, since their places contradict what they show: %s", named(photos, names))
+    for image in [image for image in map(model.image, model.reg_image_ids()) if image.name in names]:
+        model.deregister_frame(image.frame_id)
 
 
 def has_points(model: pycolmap.Reconstruction) -> bool:

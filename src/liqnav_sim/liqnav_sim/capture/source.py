@@ -11,10 +11,13 @@ from liqnav_core.files import scratch_folder
 from liqnav_core.geometry import Floats
 from liqnav_core.progress import progress_bar
 from liqnav_sim.capture.colmap import pycolmap
-from liqnav_sim.capture.photos import Photo, check_count, copy_frames, copy_photos, find_photos
+from liqnav_sim.capture.photos import Photo, check_count, copy_photos, find_photos
+from liqnav_sim.capture.polycam import camera_files
 from liqnav_sim.capture.posed import copy_posed, find_poses, read_poses
 from liqnav_sim.capture.sfm import has_points
 from liqnav_sim.capture.survey import resized
+from liqnav_sim.capture.tracking import Tracks
+from liqnav_sim.capture.video import copy_frames, tracks_through
 
 MODEL_FILES = ("cameras", "frames", "images", "points3D", "rigs")
 DECODER_NOISE = 3  # levels by which two builds of a JPEG library may differ
@@ -23,6 +26,8 @@ DECODER_NOISE = 3  # levels by which two builds of a JPEG library may differ
 class Source:
     def __init__(self, path: Path, longest: int, frames: int) -> None:
         self.path, self._longest, self._frames, self._poses = path, longest, frames, find_poses(path)
+        self._arkit_files = camera_files(self._poses) if self._poses else []
+        self.is_posed, self.is_arkit = self._poses is not None, bool(self._arkit_files)
 
     def content(self) -> Key:
         """Of everything that shapes the working copies and their poses."""
@@ -31,7 +36,7 @@ class Source:
             posed = read_poses(self.path, self._poses)
             pictures = [*posed.files.values(), *posed.masks.values()]
             parts = [self._poses / f"{name}.{kind}" for name in MODEL_FILES for kind in ("bin", "txt")]
-            model_files = [file for file in (self._poses, *parts) if file.is_file()]
+            model_files = [file for file in (self._poses, *parts, *self._arkit_files) if file.is_file()]
         elif self.path.is_dir():
             check_count(len(pictures := find_photos(self.path)), self.path)
         else:
@@ -50,6 +55,10 @@ class Source:
         if self.path.is_dir():
             return copy_photos(self.path, folder, self._longest), None
         return copy_frames(self.path, folder, self._longest, self._frames), None
+
+    def tracks(self, photos: Sequence[Photo]) -> list[Tracks]:
+        """Only a video has any."""
+        return [] if self._poses or self.path.is_dir() else tracks_through(self.path, photos)
 
     def gives(self, photos: Sequence[Photo], images: Path, model: pycolmap.Reconstruction) -> bool:
         """Whether these working copies and poses are what it gives now. For work that recorded no content."""

@@ -1,56 +1,87 @@
-"""Depth for far more pixels than COLMAP's features give, by plane sweeping.
+"""Depth for far more pixels than COLMAP's features give, by PatchMatch from coarse to fine.
 
 Training can move a Gaussian only a few pixels, so it cannot find a surface that no Gaussian starts near.
 """
 
+import ctypes
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
+from scipy.spatial import cKDTree
 
 from liqnav_core.camera import OPTICAL_FROM_FLU
 from liqnav_core.geometry import Floats
 from liqnav_core.progress import progress_bar
+from liqnav_sim.capture.depth_map import DepthMap
 from liqnav_sim.capture.survey import Survey, View
+from liqnav_sim.render.binding import kernel
 
-SIDE = 300  # px, about which pictures are swept
-PLANES = 128
-PARTNERS = 4
-WINDOW = (5, 5)
-SMOOTHING = 2.0  # px
-NOISE_VARIANCE = 4.0  # grey levels squared; plainer windows match nothing
-LEAST_SCORE = 0.1
-SMALLEST_PATCH = 60  # px of like depth; smaller ones are chance matches
-BEST_ANGLE = np.radians(12)  # between two views of a point
-AGREEMENT = 0.03  # of the depth
+SIDE = 340  # px, about which pictures are matched
+CELL = 2  # px; as in render/kernel/stereo.c
+LEVELS = ((2, 4, 4, 0.3), (1, 2, 0, 0.05))  # how much smaller again; the kernel's sweeps, leaps and stride
+PARTNERS, FEWEST_SHARED = 7, 3  # points
+BEST_ANGLE, LEAST_ANGLE = np.radians(10), np.radians(1.5)  # between two views of a point
+LEAST_MATCH = 0.3
+AGREEMENT = 0.02  # of the depth
+FAR = 1.5  # typical depths
+SMALLEST_PATCH = 12  # cells of like depth; smaller ones are chance matches
 
 
-def stereo_depths(survey: Survey, threads: int) -> list[tuple[View, Floats]]:
-    """Each training view, shrunk, with its depths [H, W]. They are NaN unless another view finds the same."""
+class _Photo(ctypes.Structure):
+    _fields_ = (("grey", ctypes.c_void_p), ("size", ctypes.c_int32 * 2), ("warp", ctypes.c_float * 12))
+
+
+def stereo_depths(survey: Survey, threads: int) -> list[DepthMap]:
+    """For each training view. A depth is NaN unless other views find the same."""
     views = [view.shrunk(max(1, round(max(view.planes.shape) / SIDE))) for view in survey.training]
     partners = [_partners(view, views, survey.points) for view in views]
-    swept: dict[View, Floats] = {}
+    found: dict[View, DepthMap] = {}
     with ThreadPoolExecutor(threads) as pool, progress_bar("stereo", len(views), "photo") as bar:
         for start in range(0, len(views), threads):  # in batches, so that Ctrl-C waits for one only
             batch = slice(start, start + threads)
-            depths = pool.map(_sweep, views[batch], partners[batch], [survey.points] * threads)
-            swept |= zip(views[batch], depths, strict=True)
+            depths = pool.map(_matched, views[batch], partners[batch], [survey.points] * threads)
+            found |= zip(views[batch], depths, strict=True)
             bar.update(len(views[batch]))
-    return [(view, _confirmed(view, others, swept)) for view, others in zip(views, partners, strict=True)]
+    witnesses, far = 1 if survey.is_sparse else 2, FAR * survey.typical_depth
+    return [
+        _confirmed(found[view], [found[other] for other in others], witnesses, far)
+        for view, others in zip(views, partners, strict=True)
+    ]
+
+
+def _rough_depths(view: View, points: Floats, pixels: Floats) -> Floats:
+    """Those of the nearest of COLMAP's points."""
+    local = view.pose.to_local(points[view.points])
+    if not len(local := local[local[:, 0] > 0]):
+        return np.full(len(pixels), np.nan)
+    return local[cKDTree(view.camera.project(local)).query(pixels)[1], 0]
+
+
+def _angles(points: Floats, first: View, second: View) -> Floats:
+    one, other = points - first.pose.position, points - second.pose.position
+    return np.arctan2(np.linalg.norm(np.cross(one, other), axis=1), (one * other).sum(1))
 
 
 def _partners(view: View, views: Sequence[View], points: Floats) -> list[View]:
-    """The views that share the most points with this one, seen from a little to the side."""
-    worth = {}
+    """Views from a little to the side, that together cover all of this one."""
+    pixels = view.pixels(max(1, max(view.planes.shape) // 16))
+    probes, worth = view.unproject(pixels, depths := _rough_depths(view, points, pixels)), {}
     is_seen = np.zeros(len(points), bool)
     is_seen[view.points] = True
     for other in views:
-        if other is not view and len(shared := points[other.points[is_seen[other.points]]]):
-            first, second = shared - view.pose.position, shared - other.pose.position
-            angles = np.arctan2(np.linalg.norm(np.cross(first, second), axis=1), (first * second).sum(1)) / BEST_ANGLE
-            worth[other] = float((angles * np.exp(-angles)).sum())
-    return sorted(worth, key=lambda other: -worth[other])[:PARTNERS]
+        if other is not view and (shared := is_seen[other.points].sum()) >= FEWEST_SHARED:
+            _, theirs, inside = other.locate(probes)
+            angles, zoom = _angles(probes, view, other) / BEST_ANGLE, theirs / depths
+            trust = shared / (shared + 3 * FEWEST_SHARED)  # with few points in common, a wall may stand between
+            worth[other] = np.where(inside, trust * angles * np.exp(1 - angles) * np.minimum(zoom, 1 / zoom), 0)
+    chosen: list[View] = []
+    wanted = np.ones(len(pixels))
+    while worth and len(chosen) < PARTNERS:
+        chosen.append(max(worth, key=lambda other: worth[other] @ wanted))
+        wanted *= 1 - 0.6 * worth.pop(chosen[-1])
+    return chosen
 
 
 def _rays_to_pixels(view: View) -> Floats:
@@ -58,49 +89,53 @@ def _rays_to_pixels(view: View) -> Floats:
     return np.reshape(view.camera.ros_matrix(), (3, 3)) @ OPTICAL_FROM_FLU @ view.pose.rotation.T
 
 
-def _contrast(view: View) -> Floats:
-    """Grey levels with each window's mean and variance taken out, so that a product of two is their correlation."""
-    grey = view.planes.mean(0, dtype=np.float32)
-    grey -= cv2.blur(grey, WINDOW)
-    return grey / np.sqrt(cv2.blur(grey * grey, WINDOW) + NOISE_VARIANCE)
+def _warp(own: View, other: View) -> Floats:
+    shift = own.pose.position - other.pose.position
+    return _rays_to_pixels(other) @ np.column_stack([np.linalg.inv(_rays_to_pixels(own)), shift])
 
 
-def _sweep(view: View, partners: Sequence[View], points: Floats) -> Floats:
-    size = (view.camera.width, view.camera.height)
-    known = view.pose.to_local(points[view.points])[:, 0]
-    if not partners or not (known > 0).any():
-        return np.full(size[::-1], np.nan, np.float32)
-    nearest, farthest = np.quantile(known[known > 0], (0.02, 0.98))
-    nearnesses = np.linspace(0.6 / farthest, 2 / nearest, PLANES)
-    own, scores = _contrast(view), np.zeros((PLANES, *size[::-1]), np.float32)
+def _matched(view: View, partners: Sequence[View], points: Floats) -> DepthMap:
+    coarse, cells = view.shrunk(LEVELS[0][0] * CELL), view.shrunk(CELL)
+    rough = _rough_depths(coarse, points, coarse.pixels()).reshape(coarse.planes.shape[1:])
+    if not partners or np.isnan(rough).any():
+        return DepthMap(cells, np.full(cells.planes.shape[1:], np.nan, np.float32))
+    bounds = (ctypes.c_float * 2)(0.1 / rough.max(), 4 / rough.min())
+    planes = np.dstack([1 / rough, np.zeros((*rough.shape, 2))]).astype(np.float32)
+    for factor, *search in LEVELS:
+        views = [each.shrunk(factor) for each in (view, *partners)]
+        planes = _enlarged(planes, views[0].camera.height // CELL, views[0].camera.width // CELL)
+        greys = [cv2.GaussianBlur(each.planes.mean(0, dtype=np.float32), (0, 0), 0.7) for each in views]
+        pictures = [
+            _Photo(grey.ctypes.data, grey.shape[::-1], tuple(_warp(views[0], each).ravel()))
+            for each, grey in zip(views, greys, strict=True)
+        ]
+        listed, matches = (_Photo * len(views))(*pictures), np.empty(planes.shape[:2], np.float32)
+        kernel().splat_stereo(listed, len(views), bounds, *search, planes.ctypes.data, matches.ctypes.data)
+    is_matched = (matches > LEAST_MATCH) & (True if cells.masked is None else ~cells.masked)
+    return DepthMap(cells, np.where(is_matched, 1 / planes[..., 0], np.nan))
+
+
+def _enlarged(planes: Floats, height: int, width: int) -> Floats:
+    """Planes [H, W, 3] of a smaller picture, each continued over the cells that it covers here."""
+    zoom = round(width / planes.shape[1])
+    rows, columns = np.indices((height, width))
+    parents = np.minimum(rows // zoom, len(planes) - 1), np.minimum(columns // zoom, planes.shape[1] - 1)
+    larger = planes[parents] / (1, zoom, zoom)
+    for slope, own, parent in ((1, columns, parents[1]), (2, rows, parents[0])):
+        larger[..., 0] += larger[..., slope] * CELL * (own + 0.5 - zoom * (parent + 0.5))
+    return np.ascontiguousarray(larger, np.float32)
+
+
+def _confirmed(own: DepthMap, partners: Sequence[DepthMap], witnesses: int, far: float) -> DepthMap:
+    """The mean of what the views that agree say. Past `far` they need only agree that it is far."""
+    points, shares, agreeing = own.points().reshape(-1, 3), np.ones(own.depths.size), np.zeros(own.depths.size)
+    farness = np.maximum(own.depths.ravel() / far, 1)
     for other in partners:
-        theirs, at_infinity = _contrast(other), _rays_to_pixels(other) @ np.linalg.inv(_rays_to_pixels(view))
-        parallax = np.outer(_rays_to_pixels(other) @ (view.pose.position - other.pose.position), (0, 0, 1))
-        for score, nearness in zip(scores, nearnesses, strict=True):
-            warp = at_infinity + nearness * parallax
-            warped = cv2.warpPerspective(theirs, warp, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-            # A partner that cannot see the spot adds nothing, and does not count against it.
-            score += np.square(cv2.blur(own * warped, WINDOW).clip(0, 1))
-    best, peak = np.zeros(size[::-1], np.uint8), np.zeros(size[::-1], np.float32)
-    for plane, score in enumerate(scores):
-        smooth = cv2.GaussianBlur(score, (0, 0), SMOOTHING)
-        best[smooth > peak] = plane
-        peak = np.maximum(peak, smooth)
-    best[peak < LEAST_SCORE] = 0
-    cv2.filterSpeckles(best, 0, SMALLEST_PATCH, 2)
-    return np.where(best > 0, 1 / nearnesses[best], np.nan).astype(np.float32)
-
-
-def _confirmed(view: View, partners: Sequence[View], depths: dict[View, Floats]) -> Floats:
-    rows, columns = np.nonzero(np.isfinite(depths[view]))
-    points = view.unproject(np.column_stack([columns, rows]) + 0.5, depths[view][rows, columns])
-    agreed = np.zeros(len(points), bool)
-    for other in partners:
-        local = other.pose.to_local(points)
-        pixels = other.camera.project(local)
-        inside = (local[:, 0] > 0) & ((pixels >= 0) & (pixels < depths[other].shape[::-1])).all(1)
-        across, down = pixels[inside].astype(int).T
-        agreed[inside] |= np.abs(depths[other][down, across] / local[inside, 0] - 1) < AGREEMENT
-    confirmed = np.full_like(depths[view], np.nan)
-    confirmed[rows[agreed], columns[agreed]] = depths[view][rows[agreed], columns[agreed]]
-    return confirmed
+        ratios, angles = other.depth_ratios(points), _angles(points, own.view, other.view)
+        agrees = (np.abs(ratios - 1) < AGREEMENT * farness) & (angles * farness > LEAST_ANGLE)
+        shares += np.where(agrees, ratios, 0)
+        agreeing += agrees
+    depths = own.depths * np.where(agreeing >= witnesses, (1 + agreeing) / shares, np.nan).reshape(own.depths.shape)
+    steps = np.nan_to_num(np.log(np.minimum(depths / far, 2)) / AGREEMENT + 10_000).astype(np.int16)
+    cv2.filterSpeckles(steps, 0, SMALLEST_PATCH, 3)
+    return DepthMap(own.view, np.where(steps > 0, depths, np.nan).astype(np.float32))

@@ -31,25 +31,43 @@ class View:
     points: NDArray[np.intp]  # the survey's points that it sees
     gain: Floats = field(default_factory=lambda: np.ones(3))  # of its red, green and blue over the scene's
     masked: NDArray[np.bool_] | None = None  # [H, W]: pixels that teach nothing
+    is_blurred: bool = False
 
     @property
     def rgb(self) -> Pixels:
         return np.ascontiguousarray(self.planes.transpose(1, 2, 0))
 
     def colours_at(self, pixels: Floats) -> Floats:
-        return self.planes.transpose(1, 2, 0)[self._cells(pixels)] / 255
+        return self.planes.transpose(1, 2, 0)[self.cells(pixels)] / 255
 
     def shows(self, pixels: Floats) -> NDArray[np.bool_]:
-        return np.ones(len(pixels), bool) if self.masked is None else ~self.masked[self._cells(pixels)]
+        return np.ones(len(pixels), bool) if self.masked is None else ~self.masked[self.cells(pixels)]
 
-    def _cells(self, pixels: Floats) -> tuple[NDArray[np.intp], ...]:
+    def cells(self, pixels: Floats) -> tuple[NDArray[np.intp], ...]:
         return tuple(pixels.clip(0, (self.camera.width - 1, self.camera.height - 1)).astype(int).T[::-1])
+
+    def pixels(self, step: int = 1) -> Floats:
+        """The centres [N, 2] of squares of this side, row by row."""
+        rows, columns = np.indices((max(1, self.camera.height // step), max(1, self.camera.width // step)))
+        return step * (np.column_stack([columns.ravel(), rows.ravel()]) + 0.5)
+
+    def locate(self, points: Floats) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+        """The pixel positions and depths of points in the world [N, 3], and which are in the frame."""
+        camera = self.camera
+        depths, left, up = self.pose.rotation.T @ (points - self.pose.position).T
+        with np.errstate(all="ignore"):
+            x, y = camera.cx - camera.fx * left / depths, camera.cy - camera.fy * up / depths
+        inside = (depths > 0) & (x >= 0) & (x < camera.width) & (y >= 0) & (y < camera.height)
+        return np.stack([x, y], 1), depths, inside
 
     def unproject(self, pixels: Floats, depths: Floats) -> Floats:
         """Points in the world [N, 3] behind pixel positions [N, 2]."""
         camera = self.camera
         rays = np.column_stack([np.ones(len(pixels)), ((camera.cx, camera.cy) - pixels) / (camera.fx, camera.fy)])
         return self.pose.position + depths[:, None] * rays @ self.pose.rotation.T
+
+    def moved(self, origin: Floats, unit: float) -> "View":
+        return replace(self, pose=Pose((self.pose.position - origin) / unit, self.pose.rotation))
 
     def shrunk(self, factor: int) -> "View":
         camera = self.camera
@@ -74,28 +92,26 @@ class Survey:
 
     @functools.cached_property
     def training(self) -> list[View]:
-        return [view for view in self.views if view not in self.held_out]
+        return [view for view in self.views if view not in self.held_out and not view.is_blurred]
 
     @functools.cached_property
     def is_sparse(self) -> bool:
         """Whether the typical point is in the frame of only a few training photos."""
         points = self.points[:: 1 + len(self.points) // 2000]
-        frames = np.zeros(len(points))
-        for view in self.training:
-            local = view.pose.to_local(points)
-            pixels = view.camera.project(local)
-            frames += (local[:, 0] > 0) & ((pixels >= 0) & (pixels < view.planes.shape[:0:-1])).all(1)
+        frames = np.sum([view.locate(points)[2] for view in self.training], axis=0)
         return bool(np.median(frames) < AMPLE_PHOTOS)
+
+    @functools.cached_property
+    def typical_depth(self) -> float:
+        depths = np.concatenate([view.pose.to_local(self.points[view.points])[:, 0] for view in self.views])
+        return float(np.median(np.abs(depths)))
 
     def middle_and_unit(self) -> tuple[Floats, float]:
         """The origin and unit in which the photos' points lie about 4 away, as training's rates expect."""
-        depths = np.concatenate([view.pose.to_local(self.points[view.points])[:, 0] for view in self.views])
-        middle = np.median([view.pose.position for view in self.views], axis=0)
-        return middle, float(np.median(np.abs(depths))) / STANDARD_DEPTH
+        return np.median([view.pose.position for view in self.views], axis=0), self.typical_depth / STANDARD_DEPTH
 
     def moved(self, origin: Floats, unit: float) -> "Survey":
-        views = [replace(v, pose=Pose((v.pose.position - origin) / unit, v.pose.rotation)) for v in self.views]
-        return Survey(views, (self.points - origin) / unit)
+        return Survey([view.moved(origin, unit) for view in self.views], (self.points - origin) / unit)
 
 
 def read_survey(model: pycolmap.Reconstruction, images: Path) -> Survey:

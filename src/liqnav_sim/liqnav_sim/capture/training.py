@@ -4,6 +4,7 @@ import functools
 import math
 import time
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from liqnav_core.progress import progress_bar
 from liqnav_core.settings import Settings
 from liqnav_sim.capture import gaussians as columns
 from liqnav_sim.capture.backdrop import with_backdrop
+from liqnav_sim.capture.depth_map import DepthMap, in_mid_air
 from liqnav_sim.capture.gaussians import Fitter, Gaussians, Lesson
 from liqnav_sim.capture.refining import refined
 from liqnav_sim.capture.seeding import seed_splats
@@ -23,17 +25,17 @@ from liqnav_sim.splats.cloud import Splats
 
 CHECKPOINT_VERSION = 1
 CHECKPOINT_INTERVAL = 20.0  # s
-STEPS_PER_PHOTO, FEWEST_STEPS = 100, 2000
+STEPS_PER_PHOTO, FEWEST_STEPS = 30, 2500
 PIXELS_PER_GAUSSIAN, MOST_GAUSSIANS = 80, 1_000_000
 SHORTEST_ROUND = 60  # steps between refinements
 SHRINKING = ((0.15, 4), (0.55, 2))  # until which share of training the photos are how much smaller
 SMALLEST_SIDE = 128
 GROWING, REFINING = 0.65, 0.8  # shares of training
-MEAN_RATES = (4e-3, 1e-4)
+MEAN_RATES = (6e-3, 1.5e-4)
 SCALE_RATE, TURN_RATE, OPACITY_RATE, COLOUR_RATE, REST_RATE = 0.01, 0.003, 0.05, 0.004, 0.0005
-OPACITY_PENALTY = 0.02
+OPACITY_PENALTY = 0.03
 # Few photos can be matched by Gaussians at wrong depths, unless each must do without the others. With many, this blurs.
-SPARSE_DROPOUT, DROPOUT_FADES_OVER = 0.5, 0.1
+SPARSE_DROPOUT, DROPOUT_FADES_OVER, SPARSE_THINNING = 0.5, 0.1, 3
 
 
 class Plan(Settings):
@@ -47,6 +49,7 @@ class Plan(Settings):
         cls, survey: Survey, steps: int | None, gaussians: int | None, sh_degree: int | None, seed: int
     ) -> "Plan":
         pixels = sum(view.planes[0].size for view in survey.training)
+        pixels //= SPARSE_THINNING if survey.is_sparse else 1
         return cls(
             steps=steps or max(FEWEST_STEPS, STEPS_PER_PHOTO * len(survey.views)),
             gaussians=gaussians or int(np.clip(pixels // PIXELS_PER_GAUSSIAN, 20_000, MOST_GAUSSIANS)),
@@ -55,12 +58,15 @@ class Plan(Settings):
         )
 
 
-def train(survey: Survey, plan: Plan, fitter: Fitter, checkpoint: Path, threads: int = 1) -> Splats:
+def train(survey: Survey, maps: Sequence[DepthMap], plan: Plan, fitter: Fitter, checkpoint: Path) -> Splats:
     """Goes on from the checkpoint if there is one, to the same result as an unbroken run."""
     if checkpoint.exists():
-        step, gaussians = _read_checkpoint(checkpoint, plan)
+        begun, step, gaussians = read_checkpoint(checkpoint)
+        if begun != plan:
+            options = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in begun)
+            raise InputError(f"{checkpoint}: is unfinished training with {options}; give those to go on, or delete it")
     else:
-        seeds = seed_splats(survey, plan.sh_degree, plan.gaussians // 2, np.random.default_rng(plan.seed), threads)
+        seeds = seed_splats(survey, maps, plan.sh_degree, plan.gaussians // 2, np.random.default_rng(plan.seed))
         step, gaussians = 0, Gaussians.from_splats(seeds)
     laps = math.ceil(SHORTEST_ROUND / len(survey.training))
     dropout = SPARSE_DROPOUT if survey.is_sparse else 0.0
@@ -82,6 +88,8 @@ def train(survey: Survey, plan: Plan, fitter: Fitter, checkpoint: Path, threads:
                 bar.update()
             gaussians = fitter.unload()
             if step < REFINING * plan.steps:
+                if step // len(order) % 2:  # it costs as much as a tenth of a round
+                    gaussians = gaussians.select(np.flatnonzero(~in_mid_air(gaussians.rows[:, columns.MEAN], maps)))
                 gaussians = refined(gaussians, round(plan.gaussians * min(1, 0.5 + 0.5 * step / plan.steps / GROWING)))
             bar.set_postfix_str(f"loss {np.mean(losses):.3f}, {len(gaussians):,} Gaussians", refresh=False)
             if time.monotonic() - saved_at > CHECKPOINT_INTERVAL or step == plan.steps:
@@ -119,7 +127,7 @@ def _write_checkpoint(path: Path, plan: Plan, step: int, gaussians: Gaussians) -
         )
 
 
-def _read_checkpoint(path: Path, plan: Plan) -> tuple[int, Gaussians]:
+def read_checkpoint(path: Path) -> tuple[Plan, int, Gaussians]:
     try:
         with np.load(path) as stored:
             version, step, rows, moments = (stored[key] for key in ("version", "step", "rows", "moments"))
@@ -128,7 +136,4 @@ def _read_checkpoint(path: Path, plan: Plan) -> tuple[int, Gaussians]:
             raise ValueError("another format")
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: not a checkpoint that this liqnav can read; delete it to train again") from error
-    if begun != plan:
-        options = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in begun)
-        raise InputError(f"{path}: is unfinished training with {options}; give those to go on, or delete it")
-    return int(step), Gaussians(rows, moments, np.zeros((len(rows), 3), np.float32))
+    return begun, int(step), Gaussians(rows, moments, np.zeros((len(rows), 3), np.float32))

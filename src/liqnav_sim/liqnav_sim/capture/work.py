@@ -3,7 +3,7 @@
 import errno
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -18,13 +18,14 @@ from liqnav_core.files import atomic_output, check_room, move_aside, remove_aban
 from liqnav_core.settings import Settings
 from liqnav_sim.capture import sfm
 from liqnav_sim.capture.colmap import pycolmap
-from liqnav_sim.capture.exposure import with_gains
+from liqnav_sim.capture.depth_map import DepthMap
+from liqnav_sim.capture.exposure import with_blur_marked, with_gains
 from liqnav_sim.capture.gaussians import Fitter
 from liqnav_sim.capture.photos import RECORD, Photo
 from liqnav_sim.capture.quality import contact_sheet, predictions
 from liqnav_sim.capture.source import Source
 from liqnav_sim.capture.survey import Survey, read_survey
-from liqnav_sim.capture.training import Plan, train
+from liqnav_sim.capture.training import Plan, read_checkpoint, train
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.splats.files import read_splats, write_ply
 
@@ -77,14 +78,23 @@ class Capture:
         else:
             self._find_poses(threads)
         with self._reading():
-            return with_gains(read_survey(pycolmap.Reconstruction(self._model), self._images))
+            return with_blur_marked(with_gains(read_survey(pycolmap.Reconstruction(self._model), self._images)))
 
-    def splats(self, survey: Survey, plan: Plan, fitter: Fitter, threads: int) -> Splats:
+    def plan(self, survey: Survey, steps: int | None, gaussians: int | None, sh_degree: int | None, seed: int) -> Plan:
+        """What is not asked for suits the photos, unless more than that has been begun or done already."""
+        plan = Plan.suiting(survey, steps, gaussians, sh_degree, seed)
+        earlier = read_checkpoint(self._checkpoint)[0] if self._checkpoint.exists() else self.record.trained
+        if earlier and earlier.steps >= plan.steps and earlier.gaussians >= plan.gaussians:
+            kept = Plan.suiting(survey, steps or earlier.steps, gaussians or earlier.gaussians, sh_degree, seed)
+            return earlier if kept == earlier else plan
+        return plan
+
+    def splats(self, survey: Survey, maps: Sequence[DepthMap], plan: Plan, fitter: Fitter, threads: int) -> Splats:
         """Trained, in the survey's coordinates."""
         if self.record.trained != plan or not self.trained_file.exists():
             middle, unit = survey.middle_and_unit()
             standard = survey.moved(middle, unit)
-            splats = train(standard, plan, fitter, self._checkpoint, threads)
+            splats = train(standard, [each.moved(middle, unit) for each in maps], plan, fitter, self._checkpoint)
             predicted = predictions(splats, standard.held_out, threads)
             sources = {photo.name: photo.source for photo in self.record.photos}
             scores = tuple(
@@ -132,7 +142,7 @@ class Capture:
             unfinished.mkdir(parents=True)
         photos, posed = self.source.copy(self._images)
         if posed is None:
-            model = sfm.place_photos(photos, self._images, threads)
+            model = sfm.place_photos(photos, self._images, threads, self.source.tracks(photos))
         else:
             model = sfm.with_points(posed, photos, self._images, threads)
         model.write(self._model)

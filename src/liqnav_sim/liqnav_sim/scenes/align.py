@@ -25,11 +25,10 @@ class Known:
 
     up: Floats | None = None
     up_near: Floats | None = None
-    seen_from: Floats | None = None  # a point above the ground
     scale: Scale | Callable[[Level], Scale] = assumed_scale
     crop: bool = True
     sky: bool | None = None
-    level: Level | None = None  # for want of a floor in the scan
+    level: Level | None = None  # from the photos, which know it better than the scan does
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,20 +52,20 @@ def placed(scan: Splats, up: Floats, scale: float, origin: Floats | None = None)
 def align(scan: Splats, known: Known | None = None) -> Alignment:
     """A scan that is already level and in metres keeps its coordinates."""
     known = known or Known()
-    level = find_level(scan, known.up_near if known.up is None else known.up, known.seen_from) or known.level
+    from_photos = known.level if known.up is None else None
+    level = from_photos or find_level(scan, known.up_near if known.up is None else known.up)
     up, up_note = _up(level, known)
     if isinstance(known.scale, Scale):
         scale = known.scale
     else:
         scale = known.scale(level) if level else Scale(1.0, "it has no floor to measure a height from", True)
-    scale_note = f"{'assumed ' * scale.assumed}one unit is {scale.metres:.4g} m: {scale.reason}"
-    alignment = Alignment(up, scale.metres, level, notes=(up_note, scale_note))
+    alignment = Alignment(up, scale.metres, level, notes=(up_note, scale.note))
     if not known.crop and known.sky is False:
         return alignment
 
     world = placed(replace(scan, sh_rest=scan.sh_rest[:, :0]), up, scale.metres)
     try:
-        space = FreeSpace(world, level.floor * scale.metres if level and level.is_guessed else None)
+        space = FreeSpace(world, from_photos.floor * scale.metres if from_photos else None)
     except NoRoomError:
         return alignment  # it can still be looked at, and flying it will say what is wrong
     if known.crop and (cropped := floaters(world, space)).any():
@@ -84,14 +83,11 @@ def _up(level: Level | None, known: Known) -> tuple[Floats, str]:
         up = np.array(AXES["+z"]) if known.up_near is None else known.up_near
         return up, f"found no floor, so assumed that up is {_named(up)}"
     if level.is_guessed:
-        return (
-            level.up,
-            f"found no floor, so assumed that up is {_named(level.up)}",
-        )
+        return level.up, f"found no floor, so assumed that up is {_named(level.up)}"
     nearest = max(map(np.array, AXES.values()), key=lambda axis: axis @ level.up)
     # A few centimetres over a room are not worth changing every coordinate that the user knows.
     drift = level.radius * math.sqrt(max(0, 1 - (nearest @ level.up) ** 2)) / (level.top - level.floor + 1e-12)
-    up = nearest if nearest @ level.up > LEVEL_ENOUGH and drift < 0.1 else level.up
+    up = nearest if nearest @ level.up > LEVEL_ENOUGH and drift < 0.1 and not known.level else level.up
     return up, f"up is {_named(up)}, from its {'floor and ceiling' if level.ceiling is not None else 'ground'}"
 
 

@@ -46,5 +46,9 @@ def volume_of(scene: Scene) -> Volume:
     solid[tuple(cells[((cells >= 0) & (cells < shape)).all(1)].T)] = True
     ground = solid[..., : round((BELOW + GROUND_TOP) / VOXEL)].any(2)
     ground = ndimage.binary_fill_holes(ground | ndimage.binary_closing(ground, iterations=3))
+    if space.seen:
+        plan_cells = np.moveaxis(np.indices((*shape[:2], 1)), 0, -1)[:, :, 0] + low
+        for level in range(shape[2]):
+            solid[..., level] |= space.seen.clearance((plan_cells + np.array([0, 0, level])) * VOXEL) < VOXEL / 4
     x, y = (slice(max(cells.min() - 1, 0), cells.max() + 2) for cells in np.nonzero(ground))
     return Volume(solid[x, y], np.add(low, (x.start, y.start, 0)) * VOXEL, ground[x, y])

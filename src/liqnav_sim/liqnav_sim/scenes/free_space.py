@@ -13,6 +13,7 @@ from liqnav_core.errors import InputError
 from liqnav_core.geometry import Floats
 from liqnav_sim.cache import Arrays, Cache
 from liqnav_sim.scenes.coverage import Coverage
+from liqnav_sim.scenes.seen_space import SeenSpace
 from liqnav_sim.scenes.solids import VOXEL, solid_voxels
 from liqnav_sim.splats.cloud import Splats
 
@@ -23,20 +24,24 @@ MAX_CLEARANCE = 1.0  # m; larger distances are not looked for
 MIN_AREA = 3.0  # m²; less is the top of a scanned object, not a place
 PATH_STEP = 0.1
 CORNER_REACH = (3**0.5 - 1) * VOXEL / 2  # m from the ball inside a voxel to its corners
+SCAN_ADVICE = (
+    "Its scale or its up axis may be wrong; `liqnav scene import` takes a known height or distance, and draws a preview"
+)
+CAPTURE_ADVICE = "Only what its photos saw through can be flown; its coverage.png shows where to film again"
 
 
 class NoRoomError(InputError):
-    def __init__(self, reason: str) -> None:
-        super().__init__(
-            f"the scene has no room to fly: {reason}. Its scale or its up axis may be wrong; "
-            "`liqnav scene import` takes a known height or distance, and draws a preview"
-        )
+    def __init__(self, reason: str, is_capture: bool = False) -> None:
+        super().__init__(f"the scene has no room to fly: {reason}. {CAPTURE_ADVICE if is_capture else SCAN_ADVICE}")
 
 
 class Solids:
-    """What can be hit: the solid voxels, and the ground below `floor`."""
+    """What can be hit: the solid voxels, the ground below `floor`, and in a capture all that was not `seen`."""
 
-    def __init__(self, splats: Splats, floor: float | None = None, cache: Cache | None = None) -> None:
+    def __init__(
+        self, splats: Splats, floor: float | None = None, cache: Cache | None = None, seen: SeenSpace | None = None
+    ) -> None:
+        self.seen = seen
         found = (cache or Cache()).get("voxels", lambda: _voxels_of(splats))
         self.voxels, self._is_scanned = found["voxels"], found["is_scanned"]
         self.solids = self.voxels * VOXEL
@@ -52,7 +57,8 @@ class Solids:
         distances, _ = self._tree.query(points, distance_upper_bound=MAX_CLEARANCE + VOXEL)
         # A hole in a scanned floor is still the ground.
         above_ground = points[..., 2] - (self.floor - GROUND_TOLERANCE)
-        return np.minimum(np.minimum(distances - VOXEL / 2, above_ground), MAX_CLEARANCE)
+        most = np.minimum(self.seen.clearance(points), MAX_CLEARANCE) if self.seen else MAX_CLEARANCE
+        return np.minimum(np.minimum(distances - VOXEL / 2, above_ground), most)
 
     def room_around(self, point: ArrayLike, radius: float) -> float:
         """How far a ball may at least move before it touches a solid voxel. Zero or less if it does already."""
@@ -72,21 +78,25 @@ class FreeSpace(Solids):
     cupboards and pillars, which a scan sees as hollow.
     """
 
-    def __init__(self, splats: Splats, floor: float | None = None, cache: Cache | None = None) -> None:
-        super().__init__(splats, floor, cache)
+    def __init__(
+        self, splats: Splats, floor: float | None = None, cache: Cache | None = None, seen: SeenSpace | None = None
+    ) -> None:
+        super().__init__(splats, floor, cache, seen)
         scanned = self.voxels[self._is_scanned]
         if len(scanned) == 0:
-            raise NoRoomError("it has no solid floor")
+            raise NoRoomError("it has no solid floor", bool(seen))
         self.floor = _floor_height(scanned[:, 2]) if floor is None else floor
         ground = scanned[np.abs(scanned[:, 2] * VOXEL - self.floor) <= GROUND_TOLERANCE, :2]
         if len(ground) == 0:
-            raise NoRoomError(f"nothing is solid near the floor's height of {self.floor:g} m")
+            raise NoRoomError(f"nothing is solid near the floor's height of {self.floor:g} m", bool(seen))
         self._corner = ground.min(0)
         self._ground = _ground_plan(ground - self._corner)
         self.region = self._largest_open_area()
         self._region_cells = np.argwhere(self.region)
         if self.area < MIN_AREA:
-            raise NoRoomError(f"its largest open area is {self.area:.1f} m², and {MIN_AREA:.0f} m² are needed")
+            raise NoRoomError(
+                f"its largest open area is {self.area:.1f} m², and {MIN_AREA:.0f} m² are needed", bool(seen)
+            )
         self._depth_in_region = VOXEL * scipy.ndimage.distance_transform_edt(np.pad(self.region, 1))[1:-1, 1:-1]
 
     @property
@@ -139,9 +149,11 @@ class FreeSpace(Solids):
         reach = MARGIN + VOXEL / 2
         near = _tree_of(self.solids[np.abs(self.solids[:, 2] - self.floor - CRUISE_HEIGHT) < reach])
         has_room[tuple(cells.T)] = np.isinf(near.query(cruising, distance_upper_bound=reach)[0])
+        if self.seen:
+            has_room[tuple(cells.T)] &= self.seen.clearance(cruising) >= MARGIN
         labels, count = scipy.ndimage.label(has_room)
         if count == 0:
-            raise NoRoomError(f"nowhere is clear {CRUISE_HEIGHT} m above its floor")
+            raise NoRoomError(f"nowhere is clear {CRUISE_HEIGHT} m above its floor", bool(self.seen))
         return labels == 1 + np.bincount(labels.ravel())[1:].argmax()
 
 

@@ -64,8 +64,8 @@ def upright_rotation(up: Floats) -> Floats:
     return scipy.spatial.transform.Rotation.from_rotvec(math.atan2(sine, up[2]) * axis).as_matrix()
 
 
-def find_level(splats: Splats, near: Floats | None = None, seen_from: Floats | None = None) -> Level | None:
-    """None if there is no floor. `near` is roughly up, and `seen_from` is a point known to be above the ground."""
+def find_level(splats: Splats, near: Floats | None = None) -> Level | None:
+    """None if there is no floor. `near` is roughly up."""
     opaque = np.flatnonzero(splats.opacities >= min(0.3, float(np.median(splats.opacities))))
     rows = np.random.default_rng(0).choice(opaque, min(SAMPLES, len(opaque)), replace=False)
     points = splats.means[rows].astype(float)
@@ -84,8 +84,6 @@ def find_level(splats: Splats, near: Floats | None = None, seen_from: Floats | N
         vote = float(axis @ near)
     elif opposite is not None:
         vote = _indoor_vote(surface, axis, *sorted((height, opposite)))
-    elif seen_from is not None:
-        vote = float((seen_from - middle) @ axis) / radius - height
     else:
         vote = _outdoor_vote(surface, axis, height)
     sign = 1 if vote >= 0 else -1

@@ -1,9 +1,13 @@
 """How many metres one unit of a scan is: from something that the user measured, or else by assumption."""
 
+import math
+import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from liqnav_sim.scenes.level import Level
 
+NOTE = r"(assumed )?one unit is (\d+(?:\.\d+)?(?:e[+-]\d+)?) m: (.*)"
 USUAL_CEILING, CEILINGS = 2.6, (2.1, 5.0)  # m
 USUAL_RADIUS, RADII = 8.0, (2.5, 100.0)  # m
 
@@ -12,6 +16,19 @@ class Scale(NamedTuple):
     metres: float
     reason: str
     assumed: bool = False
+
+    def is_about(self, metres: float) -> bool:
+        """As far as its note tells."""
+        return math.isclose(metres, self.metres, rel_tol=5e-4)
+
+    @property
+    def note(self) -> str:
+        return f"{'assumed ' * self.assumed}one unit is {self.metres:.4g} m: {self.reason}"
+
+
+def noted_scale(notes: Iterable[str]) -> Scale | None:
+    found = next(filter(None, (re.match(NOTE, note) for note in notes)), None)
+    return found and Scale(float(found[2]), found[3], bool(found[1]))
 
 
 def scale_from_height(level: Level, metres: float) -> Scale:

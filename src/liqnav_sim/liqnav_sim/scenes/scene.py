@@ -17,7 +17,9 @@ from liqnav_sim.scenes.free_space import FreeSpace, Solids
 from liqnav_sim.scenes.objects import Objects, load_objects
 from liqnav_sim.scenes.placed_scans import Placed, placed_built_in, placed_file
 from liqnav_sim.scenes.places import propose_places
+from liqnav_sim.scenes.scale import noted_scale
 from liqnav_sim.scenes.scene_file import Place, SceneFile, Sky, axis_vector
+from liqnav_sim.scenes.seen_space import SeenSpace, load_seen_space
 from liqnav_sim.scenes.sky import sky_dome
 from liqnav_sim.splats.cloud import Splats
 from liqnav_sim.splats.files import SplatFile, open_splats
@@ -31,7 +33,10 @@ logger = logging.getLogger(__name__)
 
 
 class Scene:
-    """Gaussians in the world frame: metres, +z up. `splats` holds the scan, then any obstacles, then any sky."""
+    """Gaussians in the world frame: metres, +z up. `splats` holds the scan, then any obstacles, then any sky.
+
+    `scale_guess` says what its metres rest on, if that is only an assumption.
+    """
 
     def __init__(
         self,
@@ -43,9 +48,12 @@ class Scene:
         notes: Sequence[str] = (),
         cache: Cache | None = None,
         places: Sequence[Place] | None = None,
+        seen: SeenSpace | None = None,
+        scale_guess: str | None = None,
     ) -> None:
         objects = objects or Objects()
         self.name, self.notes, self._floor, self._places = name, list(notes), floor, places
+        self._seen, self.scale_guess = seen, scale_guess
         self.obstacles, self.targets, self.distractors = objects.obstacles, objects.targets, objects.distractors
         self.sky = sky_dome(sky, splats) if sky else None
         additions = [*self.obstacles, *([self.sky] if self.sky else [])]
@@ -56,7 +64,7 @@ class Scene:
     @functools.cached_property
     def free_space(self) -> FreeSpace:
         try:
-            return FreeSpace(self._without_sky(), self._floor, self._cache)
+            return FreeSpace(self._without_sky(), self._floor, self._cache, self._seen)
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from error
 
@@ -66,7 +74,7 @@ class Scene:
         try:
             return self.free_space
         except InputError:
-            return Solids(self._without_sky(), self._floor, self._cache)
+            return Solids(self._without_sky(), self._floor, self._cache, self._seen)
 
     @functools.cached_property
     def places(self) -> tuple[Place, ...]:
@@ -88,13 +96,16 @@ def load_scene(name: str | Path, up: str | None = None) -> Scene:
         how = np.array(described.up) if given_up is None else given_up, described.scale, np.array(described.origin)
         objects = load_objects(described.objects, path.parent)
         scan, cache = _placed(described.splats, path.parent, how)
-        return Scene(name, scan.splats, objects, described.sky, described.floor, cache=cache, places=described.places)
+        scene = _described(name, scan.splats, described, objects, load_seen_space(described, path.parent), cache)
+        if scene.scale_guess:
+            logger.info("%s: %s", name, scene.scale_guess)
+        return scene
     if given_up is None and _built_in(name):
         given_up = axis_vector("+z")
     scan, cache = _placed(name, Path(), None if given_up is None else (given_up, 1.0, None))
     if scan.notes:
         logger.info("%s: %s. To change that, use --up or `liqnav scene import`", name, "; ".join(scan.notes))
-    return Scene(name, scan.splats, sky=scan.sky, notes=scan.notes, cache=cache)
+    return Scene(name, scan.splats, sky=scan.sky, notes=scan.notes, cache=cache, scale_guess=_guess(scan.notes))
 
 
 def _placed(name: str, folder: Path, how: tuple[Floats, float, Floats | None] | None) -> tuple[Placed, Cache]:
@@ -119,12 +130,27 @@ def _placed(name: str, folder: Path, how: tuple[Floats, float, Floats | None] | 
     return placed_built_in(lambda: open_scan(name, folder).splats, place, (name, how))
 
 
-def scene_around(name: str, scan: Splats, described: SceneFile, objects: Objects) -> Scene:
+def scene_around(name: str, scan: Splats, described: SceneFile, objects: Objects, seen: SeenSpace | None) -> Scene:
     """The scene that a scene file describes, given what its files hold."""
     from liqnav_sim.scenes.align import placed
 
     scan = placed(scan, np.array(described.up), described.scale, np.array(described.origin))
-    return Scene(name, scan, objects, described.sky, described.floor, places=described.places)
+    return _described(name, scan, described, objects, seen)
+
+
+def _described(
+    name: str, scan: Splats, file: SceneFile, objects: Objects, seen: SeenSpace | None, cache: Cache | None = None
+) -> Scene:
+    return Scene(
+        name, scan, objects, file.sky, file.floor, (), cache, file.places, seen, _guess(file.notes, file.scale)
+    )
+
+
+def _guess(notes: Sequence[str], metres: float | None = None) -> str | None:
+    """A scale that differs from its note was set by hand."""
+    if (scale := noted_scale(notes)) and scale.assumed and (metres is None or scale.is_about(metres)):
+        return f"the scene's scale is a guess: {scale.reason}"
+    return None
 
 
 def scene_file_at(name: str) -> Path | None:

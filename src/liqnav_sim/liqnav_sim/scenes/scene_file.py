@@ -88,14 +88,26 @@ class Place(Settings):
         return self.x, self.y, self.z
 
 
-class SceneFile(Settings):
-    version: Version1
-    splats: str = Field(min_length=1)  # a file relative to this one, or a built-in scene
+class Placement(Settings):
+    """Of a splat file in the world."""
+
     up: Direction = AXES["+z"]
     scale: float = Field(default=1.0, ge=1e-9, le=1e9)  # metres per unit of the splat file
     origin: Point = (0.0, 0.0, 0.0)  # the point of the splat file that becomes the world's origin
+
+
+class Seen(Placement):
+    """A map in which unseen space is solid, and the placement that it was made for."""
+
+    file: str = Field(min_length=1)  # relative to the scene file
+
+
+class SceneFile(Placement):
+    version: Version1
+    splats: str = Field(min_length=1)  # a file relative to this one, or a built-in scene
     floor: Coordinate | None = None  # its height in the world, if the one found is wrong
     sky: Sky | None = None
+    seen: Seen | None = None
     notes: tuple[str, ...] = ()  # how the above were found
     objects: tuple[SceneObject, ...] = Field(default=(), max_length=MAX_OBJECTS)
     places: Annotated[tuple[Place, ...] | None, OrEmpty] = Field(

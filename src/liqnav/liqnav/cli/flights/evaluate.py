@@ -49,7 +49,7 @@ def score_text(world: World, score: dict[str, Any]) -> str:
         lines.append(f"runs cut short for lack of room, which also shortens the mean: {score['out_of_room']}")
     if score["pass_rate"] is None:
         lines.append("no run finished, so there is no pass rate; check the scene's scale, or ask for fewer targets")
-    return "\n".join(lines)
+    return "\n".join([*lines, *filter(None, [world.scene.scale_guess])])
 
 
 def _failure_line(reason: str, count: int, outcomes: list[str]) -> str:

@@ -26,7 +26,7 @@ def flight_result(arguments: Namespace, out: Path, world: World, log: FlightLog,
     details = {"policy": flown_by, "ros": arguments.ros, "obstacle_stop": stops}
     summary = write_report(out, world, log, video_size(arguments), picture, **details)
     lines = [log.describe(), *(f"{name:8} {value:.4g}" for name, value in log.episode.metrics.items())]
-    lines += ["the obstacle stop was on"] * bool(stops)
+    lines += ["the obstacle stop was on"] * bool(stops) + [*filter(None, [world.scene.scale_guess])]
     if log.episode.state is EpisodeState.OUT_OF_ROOM:
         area = world.scene.free_space.area
         lines.append(f"the scene's open area is {area:.0f} square metres; if that is wrong, check --up and its scale")

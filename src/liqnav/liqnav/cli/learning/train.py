@@ -43,6 +43,7 @@ def run(arguments: Namespace) -> Result:
             "it is sure of its pose, and right, in {sure_share:.0%} of views; {map} shows where".format(**details)
         )
         lines += ["film again around x {x}, y {y}: {area:g} m²".format(**spot) for spot in details["poor_spots"][:5]]
+        lines += filter(None, [details["scale_guess"]])
     if arguments.data:
         lines.append("{steps} of {planned_steps} steps; best held-out loss {best_loss:.2e}".format(**details))
     return Result(data | details, "\n".join(lines))
@@ -98,6 +99,7 @@ def _train_places(arguments: Namespace) -> dict[str, Any]:
         write_sureness(partial, scene, survey)
     return training.recipe.model_dump(include={"seed", *PLANNED}) | {
         "places": [place.name for place in scene.places],
+        "scale_guess": scene.scale_guess,
         "last_rounds": dict(outcomes),
         "map": str(picture.absolute()),
         "sure_share": float(survey.is_sure.mean()),

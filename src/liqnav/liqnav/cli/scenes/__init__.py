@@ -34,7 +34,11 @@ def scene_options(parser: argparse.ArgumentParser) -> None:
         __name__,
         ("info", "count a splat file's Gaussians, and estimate which way is up", _info_options),
         ("import", "make a splat file flyable: upright, in metres, clear of floaters, under a sky", _import_options),
-        ("capture", "train a flyable scene from photos, a video, or a COLMAP or nerfstudio folder", _capture_options),
+        (
+            "capture",
+            "train a flyable scene from photos, a video, or a COLMAP, nerfstudio or Polycam folder",
+            _capture_options,
+        ),
         ("export", "write a scene, or a mesh's Gaussians, as a plain PLY", _export_options),
         ("map", "write the small map that an aircraft plans in, and a plan of it with axes", _map_options),
         ("view", "look at a scene in a browser", _view_options),
@@ -107,13 +111,16 @@ def _import_options(parser: argparse.ArgumentParser) -> None:
 
 def _capture_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", type=path, metavar="SOURCE", help="a folder of photos, a video, or a COLMAP or nerfstudio folder")
+    add(
+        "source",
+        type=path,
+        metavar="SOURCE",
+        help="a folder of photos, a video, or a COLMAP, nerfstudio or Polycam folder",
+    )
     _aligning_options(parser)(
         "--camera-height", type=metres, metavar="M", help="at which most of the photos were taken"
     )
-    add(
-        "--steps", type=whole_number(10, 1_000_000), metavar="N", help="of training (default 100 a photo, 2000 or more)"
-    )
+    add("--steps", type=whole_number(10, 1_000_000), metavar="N", help="of training (default 30 a photo, 2500 or more)")
     add("--gaussians", type=whole_number(1000, 5_000_000), metavar="N", help="the most (default: from the photos)")
     add("--sh-degree", type=whole_number(0, 3), metavar="D", help="default 1, or 0 where few photos overlap")
     add("--size", type=whole_number(128, 4096), default=1024, metavar="PX", help="pictures' longer side (default 1024)")

@@ -49,11 +49,11 @@ def keys_given(arguments: Namespace) -> set[str]:
 
 def scene_result(summary: dict[str, Any], folder: Path, advice: str, first: Sequence[str] = ()) -> Result:
     lines = [*first, *summary["notes"]]
-    if any(note.startswith("assumed") for note in summary["notes"]):
-        lines.append(advice)
-    lines += [summary["problem"] or f"{summary['flyable_area']:.0f} m² can be flown"]
+    lines += [advice] * bool(advice and summary["scale_guess"])
+    lines += [summary["problem"] or f"{summary['flyable_area']:.0f} m² can be flown", *summary.get("missing", ())]
     lines += [f"places: {', '.join(place['name'] for place in summary['places'])}"] * bool(summary["places"]) + [""]
     lines += [f"scene    {summary['scene']}", f"preview  {summary['preview']}"]
+    lines += [f"coverage {summary['coverage']}"] if "coverage" in summary else []
     if not summary["problem"]:
         lines.append(f"fly it   liqnav fly --view {shlex.quote(f'--scene={folder}')}")
     return Result(summary, "\n".join(lines))

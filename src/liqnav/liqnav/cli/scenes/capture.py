@@ -3,29 +3,44 @@
 import logging
 import os
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from liqnav.cli.result import Result
 from liqnav.cli.scenes.aligning import keys_given, measured_scale, output_folder, scene_result
-from liqnav_sim.capture import hints
+from liqnav.reports.coverage_plan import write_coverage_plan
+from liqnav.reports.folder import write_folder
+from liqnav_sim.capture import hints, polycam
 from liqnav_sim.capture.cpu_fitter import CpuFitter
+from liqnav_sim.capture.floor import level_from_photos
+from liqnav_sim.capture.gaps import covered
 from liqnav_sim.capture.gaussians import Fitter
 from liqnav_sim.capture.marker import dictionaries, marker_scale
+from liqnav_sim.capture.photos import named
+from liqnav_sim.capture.sight import Sight, sight_of
+from liqnav_sim.capture.stereo import stereo_depths
 from liqnav_sim.capture.survey import Survey
-from liqnav_sim.capture.training import Plan
 from liqnav_sim.capture.work import Capture
 from liqnav_sim.render.interface import uses_cuda
 from liqnav_sim.scenes.align import Known
+from liqnav_sim.scenes.free_space import MIN_AREA
 from liqnav_sim.scenes.level import Level
 from liqnav_sim.scenes.scale import Scale
+from liqnav_sim.scenes.scene_file import Placement
 from liqnav_sim.settings import MAX_THREADS
 
+COVERAGE = "coverage.png"
 ADVICE = (
     "If that scale is wrong, run this again with --replace and one of --height, --camera-height or --marker; "
     "the training is kept."
 )
+NO_FLOOR = (
+    "The photos show too little floor to measure heights from. Film it too, with its edges and what stands on it."
+)
+TOO_LITTLE = "Too little was seen to fly in. Walk through the place and turn all the way round, with the floor in view."
 
 logger = logging.getLogger(__name__)
 
@@ -37,26 +52,36 @@ def run(arguments: Namespace) -> Result:
     capture = Capture(arguments.source, folder.folder / "capture", arguments.size, arguments.frames, arguments.restart)
     fitter = _fitter(uses_cuda(arguments.device), threads)
     survey = capture.survey(threads)
-    scale = measured or _scale_from_photos(arguments, capture, survey)
-    plan = Plan.suiting(survey, arguments.steps, arguments.gaussians, arguments.sh_degree, arguments.seed)
-    scan = capture.splats(survey, plan, fitter, threads)
+    if arguments.marker:
+        measured = marker_scale(survey.views, arguments.marker, arguments.marker_dictionary)
+    if blurred := {view.name for view in survey.views if view.is_blurred and view not in survey.held_out}:
+        logger.info("blurred, and left out of training: %s", named(capture.record.photos, blurred))
 
+    maps = stereo_depths(survey, threads)
+    level = level_from_photos(survey, maps, np.array(polycam.UP) if capture.source.is_arkit else None)
+    scale = _scale(measured, arguments.camera_height, capture, survey, level)
+    middle = np.median([view.pose.position for view in survey.views], axis=0)
+    origin = middle - (middle @ level.up - level.floor) * level.up
+    placement = Placement(up=level.up.tolist(), scale=scale.metres, origin=origin.tolist())
+    sight = sight_of(survey, maps, placement)
+    coverage = _report_coverage(folder.folder / COVERAGE, sight, capture, scale, [NO_FLOOR] * level.is_guessed)
+
+    plan = capture.plan(survey, arguments.steps, arguments.gaussians, arguments.sh_degree, arguments.seed)
+    scan = capture.splats(survey, maps, plan, fitter, threads)
     logger.info("aligning %s Gaussians", f"{len(scan):,}")
-    poses = [view.pose for view in survey.views]
-    middle = np.median([pose.position for pose in poses], axis=0)
-    rough = hints.level_from_points(poses, survey.points)
-    known = Known(None, rough.up, middle, scale, arguments.crop is not False, arguments.sky, rough)
-    found = folder.align(scan, known, keys_given(arguments))
-    origin = middle - (middle @ found.level.up - found.level.floor) * found.level.up if found.level else middle
-    scores = capture.record.held_out
+    known = Known(scale=scale, crop=arguments.crop is not False, sky=arguments.sky, level=level)
+    found, scores = folder.align(scan, known, keys_given(arguments)), capture.record.held_out
     plain, exposed = np.mean([(score.psnr, score.psnr_exposed) for score in scores], axis=0).tolist()
     note = (
-        f"from {len(poses)} of {len(capture.record.photos)} pictures; the {len(scores)} held out reach {plain:.1f} dB, "
-        f"or {exposed:.1f} dB at their own exposures"
+        f"from {len(survey.views)} of {len(capture.record.photos)} pictures; the {len(scores)} held out reach "
+        f"{plain:.1f} dB, or {exposed:.1f} dB at their own exposures"
     )
-    summary = folder.write(scan, found, origin, [note]) | {
+    summary = folder.write(scan, found, origin, [note], (sight.grid, placement)) | coverage
+    summary |= {
         "photos": len(capture.record.photos),
-        "placed": len(poses),
+        "placed": len(survey.views),
+        "blurred": len(blurred),
+        "camera_height": found.scale * float((middle - origin) @ level.up),
         "psnr": plain,
         "psnr_exposed": exposed,
         "held_out": [score.model_dump() for score in scores],
@@ -64,7 +89,7 @@ def run(arguments: Namespace) -> Result:
         "steps": plan.steps,
         "device": fitter.name,
     }
-    return scene_result(summary, folder.folder, ADVICE)
+    return scene_result(summary, folder.folder, "" if measured or arguments.camera_height else ADVICE)
 
 
 def _fitter(cuda: bool, threads: int) -> Fitter:
@@ -75,12 +100,33 @@ def _fitter(cuda: bool, threads: int) -> Fitter:
     return CpuFitter(threads)
 
 
-def _scale_from_photos(arguments: Namespace, capture: Capture, survey: Survey) -> Scale | Callable[[Level], Scale]:
-    poses = [view.pose for view in survey.views]
-    if arguments.marker:
-        return marker_scale(survey.views, arguments.marker, arguments.marker_dictionary)
-    if arguments.camera_height:
-        return lambda level: hints.scale_from_cameras(level, poses, arguments.camera_height)
-    fixes = {photo.name: photo.fix for photo in capture.record.photos}
+def _scale(
+    measured: Scale | Callable[[Level], Scale] | None,
+    height: float | None,
+    capture: Capture,
+    survey: Survey,
+    level: Level,
+) -> Scale:
+    poses, fixes = [view.pose for view in survey.views], {photo.name: photo.fix for photo in capture.record.photos}
+    if isinstance(measured, Scale):
+        return measured
+    if from_floor := measured(level) if measured else height and hints.scale_from_cameras(level, poses, height):
+        return from_floor._replace(assumed=level.is_guessed)
+    if capture.source.is_arkit:
+        return Scale(1.0, "ARKit's poses are in metres")
     from_gps = hints.scale_from_gps(poses, [fixes[view.name] for view in survey.views])
-    return from_gps or (lambda level: hints.guessed_scale(level, poses))
+    return from_gps or hints.guessed_scale(level, poses, capture.source.is_posed)
+
+
+def _report_coverage(path: Path, sight: Sight, capture: Capture, scale: Scale, faults: Sequence[str]) -> dict[str, Any]:
+    """Before the fit, while the user can still go and film."""
+    found = covered(sight, {photo.name: photo.source for photo in capture.record.photos})
+    write_folder(path.parent, {path.name: lambda partial: write_coverage_plan(partial, sight, found, scale.note)})
+    missing = [*(faults or [TOO_LITTLE] * (found.area < MIN_AREA)), *(gap.advice for gap in found.gaps)]
+    for line in (
+        scale.note,
+        f"the photos saw through about {found.area:.0f} m² that can be flown; see {path}",
+        *missing,
+    ):
+        logger.info("%s", line)
+    return {"coverage": str(path.absolute()), "missing": missing}

@@ -30,4 +30,5 @@ def run(arguments: Namespace) -> Result:
     size, floor = [round(grid.cell * cells, 3) for cells in grid.distances.shape], float(scene.free_space.floor)
     summary = {"file": str(out.absolute()), "plan": str(plan.absolute()), "bytes": len(data), "size": size}
     text = "wrote {:.1f} by {:.1f} by {:.1f} m".format(*size) + f" in {len(data) / 1000:.0f} kB to {out}"
-    return Result(summary | {"floor": floor}, f"{text}, and its plan to {plan}; the floor is at z = {floor:.2f} m")
+    lines = [f"{text}, and its plan to {plan}; the floor is at z = {floor:.2f} m", *filter(None, [scene.scale_guess])]
+    return Result(summary | {"floor": floor, "scale_guess": scene.scale_guess}, "\n".join(lines))

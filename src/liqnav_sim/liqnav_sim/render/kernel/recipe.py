@@ -11,10 +11,9 @@ from pathlib import Path
 
 SOURCES = Path(__file__).parent
 FLAGS = ["-std=gnu11", "-O3", "-fno-math-errno", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wall", "-Wextra"]
-SHARED_SOURCES, VECTOR_SOURCES = (
-    ("renderer.c", "scalar.c", "harmonics.c", "pack.c", "merge.c", "shade.c", "textbook.c", "grids.c", "rotorcraft.c"),
-    ("tile.c", "fit.c"),
-)
+SHARED_SOURCES = ["renderer.c", "scalar.c", "harmonics.c", "pack.c", "merge.c", "shade.c", "textbook.c", "grids.c"]
+SHARED_SOURCES += ["rotorcraft.c", "stereo.c"]
+VECTOR_SOURCES = ("tile.c", "fit.c")
 AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]
 # Only the vector sources get these flags; renderer.c asks the CPU before it calls into a build.
 TILE_BUILDS: dict[str, dict[str, list[str]]] = {
