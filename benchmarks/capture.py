@@ -92,7 +92,8 @@ def measure_walk(flat: Scene, seed: int, out: Path, *options: object) -> str:
     is_solid = flat.solids.clearance(zoom * probes @ turn.T + shift) <= 0
     return (
         f"{described(made)}; scale {1 / zoom - 1:+.1%}, or {height / made['camera_height'] / zoom - 1:+.1%} from the "
-        f"true height; up {math.degrees(math.acos(turn[2, 2])):.2f}°; depth {100 * np.median(np.concatenate(errors)):.1f} cm; "
+        f"true height; up {math.degrees(math.acos(turn[2, 2])):.2f}°; "
+        f"depth {100 * np.median(np.concatenate(errors)):.1f} cm; "
         f"solid: {is_solid[room > 0].mean():.2%} of what is free, and {is_solid[room > 0.1].mean():.2%} past a voxel"
     )
 

@@ -16,7 +16,7 @@ from liqnav_core.geometry import Pose
 from liqnav_sim.capture import hints, training
 from liqnav_sim.capture.colmap import pycolmap
 from liqnav_sim.capture.cpu_fitter import CpuFitter
-from liqnav_sim.capture.exposure import with_gains
+from liqnav_sim.capture.exposure import with_blur_marked, with_gains
 from liqnav_sim.capture.marker import marker_scale
 from liqnav_sim.capture.nerfstudio import read_transforms
 from liqnav_sim.capture.pairs import likely_pairs
@@ -26,7 +26,6 @@ from liqnav_sim.capture.survey import Survey, View, _Lens
 from liqnav_sim.capture.training import Plan
 from liqnav_sim.capture.video import copy_frames
 from liqnav_sim.capture.work import Capture
-from liqnav_sim.scenes.scene import load_scene
 from splat_helpers import FUZZ_ROUNDS, mutated
 
 BRIEF = ("--steps", 200, "--gaussians", 20_000, "--device", "cpu")
@@ -65,9 +64,9 @@ def test_phone_photos_become_an_upright_scene_in_metres_and_a_new_scale_needs_no
     assert (summary["photos"], summary["placed"]) == (16, 16)
     assert [score["photo"] for score in summary["held_out"]] == ["IMG é 0.PNG", "IMG é 8.PNG"]
     assert summary["psnr"] > 20
-    scene = load_scene(summary["scene"])
-    assert scene.free_space.floor == pytest.approx(0, abs=0.11)
-    assert scene.free_space.area > 10
+    assert summary["camera_height"] == pytest.approx(yard.CAMERA_HEIGHT, rel=0.03)
+    # They all look down, and so see through too little at flying height.
+    assert ("Too little was seen" in summary["missing"][0], "film again" in summary["problem"]) == (True, True)
 
     monkeypatch.setattr(CpuFitter, "learn", None)
     again = command(capsys, *capture, "--camera-height", yard.CAMERA_HEIGHT, "--replace")
@@ -170,6 +169,28 @@ def test_a_darker_photo_is_measured_as_darker(surveyed):
     assert np.delete(gains, 5, 0) == pytest.approx(1, abs=0.05)
 
 
+def test_a_blurred_photo_is_not_trained_on_unless_it_alone_shows_its_points(surveyed):
+    views = [view.shrunk(1) for view in surveyed[1].views]
+    views[5].planes[:] = [cv2.blur(plane, (7, 1)) for plane in views[5].planes]
+    survey = with_blur_marked(Survey(views, surveyed[1].points))
+    assert {view.name for view in views} - {view.name for view in survey.training} == {
+        "0000.png",
+        "0005.png",
+        "0008.png",
+    }
+    assert not any(view.is_blurred for view in with_blur_marked(Survey(views[4:7], survey.points)).views)
+
+
+def test_a_longer_training_than_the_default_is_kept_and_a_shorter_one_is_not(surveyed, monkeypatch):
+    capture, survey = surveyed
+    usual = capture.plan(survey, None, None, None, 0)
+    for steps, kept in ((usual.steps + 1, True), (200, False)):
+        earlier = usual.model_copy(update={"steps": steps})
+        monkeypatch.setattr(capture, "record", capture.record.model_copy(update={"trained": earlier}))
+        assert capture.plan(survey, None, None, None, 0) == (earlier if kept else usual)
+        assert capture.plan(survey, 100, None, None, 0).steps == 100
+
+
 def test_import_takes_its_scale_from_a_marker_in_the_files_photos(capsys, tmp_path, pictures):
     scan = write_ply(tmp_path / "scan.ply", yard.yard().transformed(np.eye(3), 0.0, 1 / 5))
     photos = yard.colmap_folder(tmp_path / "colmap", pictures, unit=5)
@@ -267,14 +288,20 @@ def test_a_straightened_photo_puts_points_where_its_pinhole_does(model, distorti
 
 
 @pytest.mark.parametrize(
-    ("yaws", "pitch", "spread"),
-    [(180, 10, (2, 2, 0.2)), (3, 5, (0.3, 3, 0.2)), (180, 89, (20, 20, 0.5)), (2, 90, (20, 20, 0.5))],
-    ids=["around a room", "along a wall", "circling drone", "drone in strips"],
+    ("yaws", "pitch", "roll", "spread"),
+    [
+        (180, 10, 0, (2, 2, 0.2)),
+        (180, 10, 90, (2, 2, 0.2)),
+        (3, 5, 0, (0.3, 3, 0.2)),
+        (180, 89, 0, (20, 20, 0.5)),
+        (2, 90, 0, (20, 20, 0.5)),
+    ],
+    ids=["around a room", "on their side", "along a wall", "circling drone", "drone in strips"],
 )
-def test_the_way_photos_were_taken_gives_up_roughly(yaws, pitch, spread):
+def test_the_way_photos_were_taken_gives_up_roughly(yaws, pitch, roll, spread):
     rng = np.random.default_rng(0)
     for world in Rotation.random(10, rng).as_matrix():
-        angles = np.column_stack([rng.uniform(-yaws, yaws, 40), rng.normal(pitch, 5, 40), rng.normal(0, 2, 40)])
+        angles = np.column_stack([rng.uniform(-yaws, yaws, 40), rng.normal(pitch, 5, 40), rng.normal(roll, 2, 40)])
         turns = Rotation.from_euler("ZYX", angles, degrees=True).as_matrix()
         poses = [Pose(world @ rng.normal(0, spread), world @ turn) for turn in turns]
         assert hints.up_from_poses(poses) @ world[:, 2] > np.cos(np.radians(12))

@@ -92,3 +92,18 @@ def colmap_folder(folder, frames, unit=1.0):
     (model / "images.txt").write_text("".join(lines))
     (model / "points3D.txt").write_text("")
     return folder
+
+
+def polycam_folder(folder, frames, places):
+    """As its raw export: +y up, and straightened pictures with a black rim."""
+    images, cameras = (folder / f"keyframes/corrected_{name}" for name in ("images", "cameras"))
+    images.mkdir(parents=True)
+    cameras.mkdir()
+    for number, (frame, pose) in enumerate(zip(frames, places, strict=True)):
+        forward, left, up = pose.rotation.T
+        matrix = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]]) @ np.column_stack([-left, up, -forward, pose.position])
+        values = {f"t_{row}{column}": value for (row, column), value in np.ndenumerate(matrix)}
+        (cameras / f"{9_999_990 + number}.json").write_text(json.dumps(values | CAMERA.model_dump()))
+        rimmed = np.pad(frame[2:-2, 2:-2], ((2,), (2,), (0,)))
+        Image.fromarray(rimmed).save(images / f"{9_999_990 + number}.jpg", quality=95)
+    return folder

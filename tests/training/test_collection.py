@@ -52,6 +52,13 @@ def test_the_papers_expert_approaches_and_then_turns_at_12_degrees_a_second_for_
         assert turn * (red - blue) > 100
 
 
+def test_balls_are_collected_jostled_by_default(tmp_path, capsys, room_file):
+    command(
+        capsys, "collect", "--scene", room_file, "--up=+z", "--rate", 1, "--episodes", 2, "--workers", 1, "-o", tmp_path
+    )
+    assert Dataset(tmp_path).collection["expert"] == "jostled"
+
+
 def test_a_jostled_flight_strays_from_the_papers_and_keeps_its_labels(tmp_path, room_file, paper_data):
     sim = sim_settings(scene=str(room_file), up="+z", irregular=True)
     collect(tmp_path / "data", Collection(sim, "jostled"), 4, Workers(1))

@@ -17,7 +17,7 @@ KINDS = {"unseen": "#d9d9d9", "seen through": "#ffffff", "can be flown": "#a6dba
 
 def write_coverage_plan(path: Path, sight: Sight, covered: Covered, scale_note: str) -> None:
     grid, figure = sight.grid, Figure(figsize=(10, 9), layout="constrained")
-    axes, kinds = figure.subplots(), np.select([covered.flyable, covered.seen, covered.walls], [2, 1, 3])
+    axes, kinds = figure.subplots(), np.select([covered.flyable, covered.walls, covered.seen], [2, 3, 1])
     low = grid.origin[:2] - grid.cell / 2
     high = low + grid.cell * np.array(kinds.shape)
     colours = ListedColormap(list(KINDS.values()))

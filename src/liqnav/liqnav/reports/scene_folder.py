@@ -122,7 +122,7 @@ class SceneFolder:
             "scale": described.scale,
             "scale_guess": scene.scale_guess,
             "sky": described.sky is not None,
-            "floor": space.floor if space else None,
+            "floor": space.floor if space else described.floor,
             "flyable_area": space.area if space else 0.0,
             "problem": problem,
             "places": values.get("places", []),
@@ -146,7 +146,7 @@ class SceneFolder:
             after = validate(SceneFile, values, "the scene as found")
             values["floor"] = moved_floor(earlier.floor, earlier, after) if self._same_scan else earlier.floor
             edits.add("floor")
-        elif on_floor is not None:  # the scan's broadest layer may be a bed, or its ceiling
+        elif on_floor is not None and origin is not None:  # the scan's broadest layer may be a bed, or its ceiling
             values["floor"] = floor = round(found.scale * float((on_floor - origin) @ found.up), 2) + 0.0
             how = GUESSED_FLOOR if found.level and found.level.is_guessed else FOUND_FLOOR
             found = replace(found, notes=(*found.notes, f"{how}{floor:g}"))

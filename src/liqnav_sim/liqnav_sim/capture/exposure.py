@@ -18,8 +18,8 @@ PATCH = 4  # px
 USABLE = (0.08, 0.92)  # darker colours are noise, and brighter ones are clipped
 FEWEST_POINTS = 20
 ROUNDS = 150  # a difference passes along a video only slowly
-BLURS, SURROUNDINGS = (0.7, 2.0), 11  # px
-BLURRED, NEIGHBOURS = 0.9, 9  # of the sharpness of the better photos among so many in a row
+SMOOTHING, SURROUNDINGS = 0.8, 11  # px
+BLURRED, NEIGHBOURS = 0.75, 9  # of the sharpness of the better photos among so many in a row
 COVERED_SHARE = 0.7  # of a blurred photo's points, that two sharp ones must show for it to be spared
 
 
@@ -38,8 +38,8 @@ def with_gains(survey: Survey) -> Survey:
 
 def with_blur_marked(survey: Survey) -> Survey:
     """A blurred photo is still better than none, so it stays in use where few others show its points."""
-    logs = [np.log(_sharpness(view, survey.points))[:, None] for view in survey.views]
-    factors = _factors([view.points for view in survey.views], logs, len(survey.points))[:, 0]
+    logs = [np.log(_sharpness(view, survey.points)) for view in survey.views]
+    factors = _factors([view.points for view in survey.views], logs, len(survey.points)).min(1)
     factors /= ndimage.percentile_filter(factors, 75, NEIGHBOURS)
     blurred = {view for view, factor in zip(survey.views, factors, strict=True) if factor < BLURRED}
     sights = np.zeros(len(survey.points), int)
@@ -50,13 +50,12 @@ def with_blur_marked(survey: Survey) -> Survey:
 
 
 def _sharpness(view: View, points: Floats) -> Floats:
-    """Fine slopes over coarse ones around each point, which neither exposure nor distance changes much."""
-    grey, slopes = view.planes[1].astype(np.float32), []
-    for blur in BLURS:
-        soft = cv2.GaussianBlur(grey, (0, 0), blur)
-        squares = cv2.Sobel(soft, -1, 1, 0) ** 2 + cv2.Sobel(soft, -1, 0, 1) ** 2
-        slopes.append(cv2.blur(squares, (SURROUNDINGS,) * 2)[view.cells(view.locate(points[view.points])[0])])
-    return np.sqrt((slopes[0] + 1) / (slopes[1] + 1))
+    """[N, 4]: the curvature around each point. A shake blurs along one direction only, so each of four is measured."""
+    grey, cells = view.planes[1] / np.float32(view.gain[1]), view.cells(view.locate(points[view.points])[0])
+    grey = cv2.GaussianBlur(grey, (0, 0), SMOOTHING)
+    xx, yy, xy = (cv2.Sobel(grey, -1, *orders) for orders in ((2, 0), (0, 2), (1, 1)))
+    curvatures = xx, yy, (xx + yy) / 2 + xy, (xx + yy) / 2 - xy
+    return np.column_stack([cv2.blur(np.abs(each), (SURROUNDINGS,) * 2)[cells] for each in curvatures]) + 1
 
 
 def _factors(points: Sequence[NDArray[np.intp]], logs: Sequence[Floats], count: int) -> Floats:

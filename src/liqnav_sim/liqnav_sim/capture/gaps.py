@@ -64,7 +64,7 @@ def covered(sight: Sight, sources: Mapping[str, str]) -> Covered:
     bare = roomy & ~ndimage.binary_dilation(plan_of(sight.surfaces[heights < CRUISE_HEIGHT]) | ground)
     found = gaps(opening, SMALLEST_OPENING / grid.cell, "nothing shows the space {}")
     found += gaps(bare, SMALLEST_BARE / grid.cell**2, "nothing shows the floor {}")
-    return Covered(seen, walls, flyable, area, found)
+    return Covered(seen, walls & (room < 2 * grid.cell), flyable, area, found)
 
 
 def _parts(plan: Plan) -> list[Plan]:

@@ -3,7 +3,7 @@
 import json
 import math
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import AllowInfNan, ConfigDict, Field, PositiveFloat
@@ -77,7 +77,7 @@ def read_transforms(path: Path) -> Transforms:
     return transforms_from(values, path)
 
 
-def transforms_from(values: object, path: Path) -> Transforms:
+def transforms_from(values: Any, path: Path) -> Transforms:
     """Files are named from the folder that holds `path`."""
     transforms = validate(_Transforms, values, str(path))
     check_count(len(transforms.frames), path)

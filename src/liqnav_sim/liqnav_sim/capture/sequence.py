@@ -29,7 +29,7 @@ RULES = {
 
 
 def place_in_order(
-    database: Path, names: Sequence[str], mapping: dict[str, Any], advance: Callable[[], None]
+    database: Path, names: Sequence[str], mapping: dict[str, Any], advance: Callable[[], object]
 ) -> list[pycolmap.Reconstruction]:
     """Stretches of the video, until no longer one can be left."""
     options = pycolmap.IncrementalPipelineOptions(mapping)
@@ -95,7 +95,7 @@ def _grow(
     model: pycolmap.Reconstruction,
     order: dict[int, int],
     options: pycolmap.IncrementalPipelineOptions,
-    advance: Callable[[], None],
+    advance: Callable[[], object],
 ) -> None:
     rules, triangulation = options.get_mapper(), options.get_triangulation()
     local, whole = options.get_local_bundle_adjustment(), options.get_global_bundle_adjustment()

@@ -53,16 +53,16 @@ def place_photos(
     names, options = [photo.name for photo in photos], MAPPING | {"num_threads": threads}
     with _scratch(images.parent) as scratch:
         database = _match(photos, images, scratch, _first_guess, threads)
-        if tracks:
+        if in_order := bool(tracks):
             add_tracks(database, names, tracks)
         with _placing("placing photos", len(photos)) as advance:
             models = pycolmap.incremental_mapping(database, images, scratch, options, "", lambda: advance(2), advance)
         best, found = _largest(models.values(), database)
-        if not found.is_sound or (tracks and best.num_reg_images() < AMPLE_SHARE * len(photos)):
+        if len(found.sound(in_order)) < AMPLE_SHARE * len(photos if in_order else found.names):
             with _placing("placing them again, in their order", len(photos)) as advance:
                 again = _largest(place_in_order(database, names, options, advance), database)
-            best, found = max((best, found), again, key=lambda each: each[1].score)
-    if doubtful := found.doubtful(names, in_order=bool(tracks)):
+            best, found = max((best, found), again, key=lambda each: len(each[1].sound(in_order)))
+    if doubtful := found.doubtful(in_order):
         _leave_out(best, photos, doubtful)
     placed = {image.name: pose_of(image) for image in map(best.image, best.reg_image_ids())}
     if len(placed) < max(MIN_PHOTOS, math.ceil(MIN_PLACED_SHARE * len(photos))):

@@ -14,7 +14,7 @@ SIDE = 640  # px, at most, at which they are followed
 CORNERS, APART = 500, 16  # px
 WINDOW, LEVELS = (19, 19), 2
 ROUND_TRIP = 0.6  # px that a corner may miss its start by, when followed back
-LOCAL = 12.0  # px over which contrast is evened out
+LOCAL = 25  # px over which contrast is evened out
 FAINTEST = 3.0  # grey levels
 
 
@@ -47,8 +47,8 @@ def _evened(frame: Pixels) -> Pixels:
     """Optical flow takes brightness to be constant, and a phone's exposure is not."""
     shrink = min(1, SIDE / max(frame.shape))
     small = cv2.resize(frame[..., 1], None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-    grey, box = cv2.GaussianBlur(small.astype(np.float32), (0, 0), 0.8), (round(2 * LOCAL) + 1,) * 2
-    grey -= cv2.blur(grey, box)
+    soft, box = cv2.GaussianBlur(small.astype(np.float32), (0, 0), 0.8), (LOCAL, LOCAL)
+    grey = np.subtract(soft, cv2.blur(soft, box))
     return (128 + 40 * grey / np.sqrt(cv2.blur(grey * grey, box) + FAINTEST**2)).clip(0, 255).astype(np.uint8)
 
 
@@ -62,7 +62,8 @@ def _moved(before: Pixels, after: Pixels, corners: Floats) -> tuple[Floats, NDAr
     there, went, _ = flow(before, after, corners, corners + turn)
     back, came, _ = flow(after, before, there, there - turn)
     inside = ((there > WINDOW[0] / 3) & (there < np.subtract(after.shape[::-1], WINDOW[0] / 3))).all(1)
-    return there, inside & (went & came).ravel().astype(bool) & (np.linalg.norm(back - corners, axis=1) < ROUND_TRIP)
+    returned = np.logical_and(went, came).ravel() & (np.linalg.norm(back - corners, axis=1) < ROUND_TRIP)
+    return np.asarray(there, np.float32), inside & returned
 
 
 def _fresh_corners(grey: Pixels, taken: Floats) -> Floats:
@@ -70,4 +71,4 @@ def _fresh_corners(grey: Pixels, taken: Floats) -> Floats:
     for corner in taken.round().astype(int).tolist():
         cv2.circle(room, corner, APART, (0,), -1)
     found = cv2.goodFeaturesToTrack(grey, max(1, CORNERS - len(taken)), 0.05, APART, mask=room, blockSize=7)
-    return np.empty((0, 2), np.float32) if found is None else found.reshape(-1, 2)
+    return np.empty((0, 2), np.float32) if found is None else np.asarray(found, np.float32).reshape(-1, 2)

@@ -27,7 +27,7 @@ CORNER_REACH = (3**0.5 - 1) * VOXEL / 2  # m from the ball inside a voxel to its
 SCAN_ADVICE = (
     "Its scale or its up axis may be wrong; `liqnav scene import` takes a known height or distance, and draws a preview"
 )
-CAPTURE_ADVICE = "Only what its photos saw through can be flown; its coverage.png shows where to film again"
+CAPTURE_ADVICE = "Only what its photos saw through can be flown; capture/coverage.png shows where to film again"
 
 
 class NoRoomError(InputError):

@@ -28,4 +28,4 @@ class SeenSpace:
 
 def load_seen_space(described: SceneFile, folder: Path) -> SeenSpace | None:
     seen = described.seen
-    return seen and SeenSpace(read_map(folder / Path(seen.file).expanduser()), seen, described)
+    return SeenSpace(read_map(folder / Path(seen.file).expanduser()), seen, described) if seen else None

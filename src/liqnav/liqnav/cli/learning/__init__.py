@@ -21,7 +21,7 @@ def collect_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--expert",
         choices=("paper", "jostled", "ours"),
-        help="jostled is the paper's, pushed about (default paper for balls, and else the task's own)",
+        help="jostled is the paper's, pushed about (default jostled for balls, and else the task's own)",
     )
     add(
         "--inputs",

@@ -12,7 +12,7 @@ import numpy as np
 from liqnav.cli.result import Result
 from liqnav.cli.scenes.aligning import keys_given, measured_scale, output_folder, scene_result
 from liqnav.reports.coverage_plan import write_coverage_plan
-from liqnav.reports.folder import write_folder
+from liqnav_core.files import atomic_output
 from liqnav_sim.capture import hints, polycam
 from liqnav_sim.capture.cpu_fitter import CpuFitter
 from liqnav_sim.capture.floor import level_from_photos
@@ -64,7 +64,7 @@ def run(arguments: Namespace) -> Result:
     origin = middle - (middle @ level.up - level.floor) * level.up
     placement = Placement(up=level.up.tolist(), scale=scale.metres, origin=origin.tolist())
     sight = sight_of(survey, maps, placement)
-    coverage = _report_coverage(folder.folder / COVERAGE, sight, capture, scale, [NO_FLOOR] * level.is_guessed)
+    coverage = _report_coverage(capture.folder / COVERAGE, sight, capture, scale, [NO_FLOOR] * level.is_guessed)
 
     plan = capture.plan(survey, arguments.steps, arguments.gaussians, arguments.sh_degree, arguments.seed)
     scan = capture.splats(survey, maps, plan, fitter, threads)
@@ -121,7 +121,8 @@ def _scale(
 def _report_coverage(path: Path, sight: Sight, capture: Capture, scale: Scale, faults: Sequence[str]) -> dict[str, Any]:
     """Before the fit, while the user can still go and film."""
     found = covered(sight, {photo.name: photo.source for photo in capture.record.photos})
-    write_folder(path.parent, {path.name: lambda partial: write_coverage_plan(partial, sight, found, scale.note)})
+    with atomic_output(path) as partial:
+        write_coverage_plan(partial, sight, found, scale.note)
     missing = [*(faults or [TOO_LITTLE] * (found.area < MIN_AREA)), *(gap.advice for gap in found.gaps)]
     for line in (
         scale.note,

@@ -1,0 +1,61 @@
+"""From a video's frames to their places."""
+
+import cv2
+import numpy as np
+import pytest
+
+import photo_helpers as yard
+from liqnav_sim.capture.agreement import Agreement
+from liqnav_sim.capture.colmap import pycolmap
+from liqnav_sim.capture.tracking import follow
+from liqnav_sim.capture.work import Capture
+from liqnav_sim.render.cpu import CpuRenderer
+
+NAMES = [f"{number:04}.png" for number in range(100)]
+
+
+def test_corners_are_followed_through_a_quick_turn_and_a_change_of_exposure():
+    wall = cv2.resize(np.random.default_rng(0).uniform(40, 200, (40, 120, 3)), None, fx=6, fy=6)
+    frames = [(n, (wall[:, 35 * n :][:, :320] * (1 - 0.1 * n)).astype(np.uint8)) for n in range(4)]
+    tracks = follow(frames, {0, 3})
+    _, before, after = np.intersect1d(tracks[0].numbers, tracks[3].numbers, return_indices=True)
+    assert len(before) > 50
+    moved = (tracks[3].places[after] - tracks[0].places[before]) * (320, 240)
+    assert np.quantile(np.abs(moved - (-105, 0)), 0.9) < 0.3
+
+
+def test_frames_that_colmap_misplaces_are_noticed_and_placed_again(tmp_path, monkeypatch):
+    poses, renderer, mapping = yard.poses(48)[:36], CpuRenderer(yard.yard(), 1), pycolmap.incremental_mapping
+    video = cv2.VideoWriter(str(tmp_path / "walk.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, (288, 216))
+    for pose in poses:
+        video.write(renderer.render(yard.CAMERA, pose).rgb)
+    video.release()
+
+    def misplacing(*arguments):
+        (model,) = mapping(*arguments).values()
+        for image in list(model.images.values())[:4]:
+            image.frame.rig_from_world.translation += 0.5
+        return {0: model}
+
+    monkeypatch.setattr(pycolmap, "incremental_mapping", misplacing)
+    capture = Capture(tmp_path / "walk.avi", tmp_path / "work", 1024, 12)
+    ours = np.array([view.pose.position for view in capture.survey(1).views])
+    true = np.array([poses[int(photo.source.split()[1])].position for photo in capture.record.photos])
+    ratios = np.linalg.norm(ours[1:] - ours[0], axis=1) / np.linalg.norm(true[1:] - true[0], axis=1)
+    assert ratios == pytest.approx(ratios[-1], rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("errors", "in_order", "doubtful"),
+    [
+        ({(3, 90): 200, (10, 50): 200}, True, ()),
+        ({(40, 41): 20, (39, 40): 20, (40, 42): 20}, True, [40]),
+        ({(0, 30): 5, (1, 30): 5, (2, 31): 5}, True, range(3)),
+        ({(20, 80): 5, (21, 80): 5, (22, 81): 5}, True, ()),
+        ({(20, 70): 50, (21, 70): 50, (22, 71): 50}, True, range(23)),
+        ({(20, 70): 50, (21, 70): 50, (22, 70): 50}, False, [70]),
+    ],
+    ids=["false pairs", "one frame", "the start", "drift", "an open loop", "one photo"],
+)
+def test_what_contradicts_its_matches_is_left_out(errors, in_order, doubtful):
+    assert Agreement(NAMES, errors).doubtful(in_order) == {NAMES[number] for number in doubtful}
