@@ -4,6 +4,7 @@ COLMAP's own order jumps to any frame that shares enough points. If those are al
 frame lands metres from its place, and its neighbours follow it at a scale of their own.
 """
 
+import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from liqnav_sim.capture.tracking import Tracks
 GAPS = (1, 2, 3, 5)  # between frames whose tracks are matched
 FEWEST_MATCHES = 15
 BYTES_A_FRAME = 1 << 19  # that tracks add to the database, at most
-NEIGHBOURS = 3  # frames to each side
+NEIGHBOURS, LOOP = 3, 10  # frames to each side; frames apart, past which a match closes a loop
 GROWTH = 1.3  # between adjustments of the whole
 # A walker's view often has little parallax. COLMAP would drop those points, and lose its way.
 LEAST_ANGLE = 0.5  # degrees
@@ -32,13 +33,7 @@ def place_in_order(
     database: Path, names: Sequence[str], mapping: dict[str, Any], advance: Callable[[], object]
 ) -> list[pycolmap.Reconstruction]:
     """Stretches of the video, until no longer one can be left."""
-    options = pycolmap.IncrementalPipelineOptions(mapping)
-    options.mergedict(RULES)
-    with pycolmap.Database.open(database) as opened:
-        order = {image.image_id: names.index(image.name) for image in opened.read_all_images()}
-        mapper = pycolmap.IncrementalMapper(
-            pycolmap.DatabaseCache.create(opened, {"min_num_matches": options.min_num_matches})
-        )
+    (mapper, order), options = _mapper(database, names), _options(mapping)
     models, left = list[pycolmap.Reconstruction](), set(order)
     while len(left) > max((model.num_reg_images() for model in models), default=1):
         mapper.begin_reconstruction(model := pycolmap.Reconstruction())
@@ -49,6 +44,43 @@ def place_in_order(
         models.append(model)
         left -= set(model.reg_image_ids())
     return models
+
+
+def place_by_neighbours(
+    database: Path, names: Sequence[str], mapping: dict[str, Any], advance: Callable[[], object]
+) -> list[pycolmap.Reconstruction]:
+    """In order, and with the walk's loops closed only at the end: they may share nothing but a far view."""
+    check_room(database, database.stat().st_size)
+    with pycolmap.Database.open(
+        without_loops := Path(shutil.copy(database, database.with_stem("neighbours")))
+    ) as opened:
+        order = _order(opened, names)
+        for a, b in map(pycolmap.pair_id_to_image_pair, opened.read_two_view_geometry_num_inliers()[0]):
+            if abs(order[a] - order[b]) > LOOP:
+                opened.delete_two_view_geometry(a, b)
+    models = place_in_order(without_loops, names, mapping, advance)
+    if model := max(models, key=lambda model: model.num_reg_images(), default=None):
+        mapper, order = _mapper(database, names)
+        mapper.begin_reconstruction(model)
+        _grow(mapper, model, order, _options(mapping), advance)
+        mapper.end_reconstruction(False)
+    return models
+
+
+def _options(mapping: dict[str, Any]) -> pycolmap.IncrementalPipelineOptions:
+    options = pycolmap.IncrementalPipelineOptions(mapping)
+    options.mergedict(RULES)
+    return options
+
+
+def _order(database: pycolmap.Database, names: Sequence[str]) -> dict[int, int]:
+    return {image.image_id: names.index(image.name) for image in database.read_all_images()}
+
+
+def _mapper(database: Path, names: Sequence[str]) -> tuple[pycolmap.IncrementalMapper, dict[int, int]]:
+    with pycolmap.Database.open(database) as opened:
+        matches = pycolmap.DatabaseCache.create(opened, {"min_num_matches": FEWEST_MATCHES})
+        return pycolmap.IncrementalMapper(matches), _order(opened, names)
 
 
 def add_tracks(database: Path, names: Sequence[str], tracks: Sequence[Tracks]) -> None:

@@ -3,9 +3,10 @@
 import itertools
 import logging
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -13,12 +14,12 @@ from PIL import Image
 from liqnav_core.errors import InputError
 from liqnav_core.files import check_room, scratch_folder, writing
 from liqnav_core.progress import progress_bar
-from liqnav_sim.capture.agreement import Agreement, agreement
+from liqnav_sim.capture.agreement import agreement
 from liqnav_sim.capture.colmap import pycolmap
 from liqnav_sim.capture.hints import up_from_poses
 from liqnav_sim.capture.pairs import likely_pairs
 from liqnav_sim.capture.photos import ADVICE, MIN_PHOTOS, Photo, named
-from liqnav_sim.capture.sequence import add_tracks, place_in_order
+from liqnav_sim.capture.sequence import add_tracks, place_by_neighbours, place_in_order
 from liqnav_sim.capture.survey import pose_of, resized
 from liqnav_sim.capture.tracking import Tracks
 from liqnav_sim.scenes.level import upright_rotation
@@ -27,7 +28,7 @@ from liqnav_sim.scenes.level import upright_rotation
 FEATURES_IN_ALL, FEATURES_A_PHOTO = 220_000, (3000, 12_000)
 FAINTEST_FEATURE = 0.002  # a third of COLMAP's default, for plain walls
 USUAL_FOCAL = 0.8  # of the longer side, as on a phone
-MIN_PLACED_SHARE, AMPLE_SHARE = 0.3, 0.9
+MIN_PLACED_SHARE, AMPLE_SHARE, MOST_DOUBTFUL = 0.3, 0.9, 0.25
 FEWEST_SIGHTINGS = 10  # of points, in the average photo
 PHOTOS_PER_CALL, PAIRS_PER_CALL = 8, 100
 BYTES_PER_CALL = 64 << 20  # the most that one adds to the database. COLMAP aborts the process if it cannot
@@ -55,14 +56,23 @@ def place_photos(
         database = _match(photos, images, scratch, _first_guess, threads)
         if in_order := bool(tracks):
             add_tracks(database, names, tracks)
-        with _placing("placing photos", len(photos)) as advance:
-            models = pycolmap.incremental_mapping(database, images, scratch, options, "", lambda: advance(2), advance)
-        best, found = _largest(models.values(), database)
-        if len(found.sound(in_order)) < AMPLE_SHARE * len(photos if in_order else found.names):
-            with _placing("placing them again, in their order", len(photos)) as advance:
-                again = _largest(place_in_order(database, names, options, advance), database)
-            best, found = max((best, found), again, key=lambda each: len(each[1].sound(in_order)))
-    if doubtful := found.doubtful(in_order):
+        attempts = []
+        for number, method in enumerate((_place_by_overlap, place_by_neighbours, place_in_order)):
+            with progress_bar(f"placing photos{' again' * bool(number)}", len(photos), "photo") as bar:
+                models = method(database, names, options, lambda: bar.update(bar.n < len(photos)))
+            model = max(models, key=lambda model: model.num_reg_images(), default=pycolmap.Reconstruction())
+            found = agreement(model, database)
+            sound, doubtful = len(found.sound(in_order)), found.doubtful(in_order)
+            attempts.append((len(doubtful) <= MOST_DOUBTFUL * len(found.names), sound, model, doubtful))
+            if sound >= AMPLE_SHARE * len(photos if in_order else found.names):
+                break
+    is_usable, _, best, doubtful = max(attempts, key=lambda attempt: attempt[:2])
+    if not is_usable:
+        raise InputError(
+            f"no places were found for the photos that agree with what they show, around {named(photos, doubtful)}. "
+            "Film again more slowly, with near things in view, and keep moving as you turn"
+        )
+    if doubtful:
         _leave_out(best, photos, doubtful)
     placed = {image.name: pose_of(image) for image in map(best.image, best.reg_image_ids())}
     if len(placed) < max(MIN_PHOTOS, math.ceil(MIN_PLACED_SHARE * len(photos))):
@@ -75,20 +85,18 @@ def place_photos(
         logger.warning(
             "%d of %d photos could not be placed; film there again, more slowly: %s", count, len(photos), missing
         )
+    best.extract_colors_for_all_images(images)  # for other trainers
     upright = upright_rotation(up_from_poses(list(placed.values())))
     best.transform(pycolmap.Sim3d(1.0, pycolmap.Rotation3d(upright), np.zeros(3)))
     return best
 
 
-@contextmanager
-def _placing(doing: str, count: int) -> Iterator[Callable[..., object]]:
-    with progress_bar(doing, count, "photo") as bar:
-        yield lambda placed=1: bar.update(min(placed, count - bar.n))
-
-
-def _largest(models: Iterable[pycolmap.Reconstruction], database: Path) -> tuple[pycolmap.Reconstruction, Agreement]:
-    model = max(models, key=lambda model: model.num_reg_images(), default=pycolmap.Reconstruction())
-    return model, agreement(model, database)
+def _place_by_overlap(
+    database: Path, names: Sequence[str], mapping: dict[str, Any], advance: Callable[[], object]
+) -> list[pycolmap.Reconstruction]:
+    """COLMAP's own order."""
+    options, folder = mapping | {"extract_colors": False}, database.parent
+    return [*pycolmap.incremental_mapping(database, folder, folder, options, "", advance, advance).values()]
 
 
 def _leave_out(model: pycolmap.Reconstruction, photos: Sequence[Photo], names: Collection[str]) -> None:

@@ -21,6 +21,7 @@ MOST_CELLS, LARGEST_CELL = 3_000_000, 1.0  # m
 SAMPLES = 400_000
 STRAYS = 0.001  # of the surfaces' points, at each end of each axis
 WITNESSES = 2
+DOUBT = 0.03  # of a depth
 
 
 class Sight(NamedTuple):
@@ -53,7 +54,7 @@ def sight_of(survey: Survey, maps: Sequence[DepthMap], placement: Placement) -> 
     with progress_bar("finding free space", len(maps), "photo") as bar:
         for each in spanned:
             ratios = each.depth_ratios(centres)
-            through += ratios < 1
+            through += ratios < 1 - DOUBT
             against += (ratios >= 1) & (ratios < 1 + WELL_SHORT)
             bar.update()
     is_seen = ((through >= WITNESSES) & (through > against)).reshape(shape)

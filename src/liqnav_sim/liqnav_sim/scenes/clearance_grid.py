@@ -49,6 +49,6 @@ def volume_of(scene: Scene) -> Volume:
     if space.seen:
         plan_cells = np.moveaxis(np.indices((*shape[:2], 1)), 0, -1)[:, :, 0] + low
         for level in range(shape[2]):
-            solid[..., level] |= space.seen.clearance((plan_cells + np.array([0, 0, level])) * VOXEL) < VOXEL / 4
+            solid[..., level] |= space.seen.clearance((plan_cells + np.array([0, 0, level])) * VOXEL) <= 0
     x, y = (slice(max(cells.min() - 1, 0), cells.max() + 2) for cells in np.nonzero(ground))
     return Volume(solid[x, y], np.add(low, (x.start, y.start, 0)) * VOXEL, ground[x, y])

@@ -22,8 +22,9 @@ class SeenSpace:
         self._shift = made_in.scale * turn @ np.subtract(world.origin, made_in.origin)
 
     def clearance(self, points: ArrayLike) -> Floats:
-        """Metres from points [..., 3] to unseen space."""
-        return self._grid.clearance(np.asarray(points) @ self._axes + self._shift) / self._zoom
+        """Metres from points [..., 3] to unseen space. Only the cells' centres are known to have been seen."""
+        room = self._grid.clearance(np.asarray(points) @ self._axes + self._shift) - self._grid.cell / 2
+        return np.maximum(room, 0) / self._zoom
 
 
 def load_seen_space(described: SceneFile, folder: Path) -> SeenSpace | None:
