@@ -169,7 +169,7 @@ def test_a_darker_photo_is_measured_as_darker(surveyed):
     assert np.delete(gains, 5, 0) == pytest.approx(1, abs=0.05)
 
 
-def test_a_blurred_photo_is_not_trained_on_unless_it_alone_shows_its_points(surveyed):
+def test_a_blurred_photo_is_not_trained_on_unless_it_alone_shows_something(surveyed):
     views = [view.shrunk(1) for view in surveyed[1].views]
     views[5].planes[:] = [cv2.blur(plane, (7, 1)) for plane in views[5].planes]
     survey = with_blur_marked(Survey(views, surveyed[1].points))

@@ -1,12 +1,15 @@
 """From a video's frames to their places."""
 
+import functools
+
 import cv2
 import numpy as np
 import pytest
 
 import photo_helpers as yard
+from liqnav_core.errors import InputError
+from liqnav_sim.capture import sfm
 from liqnav_sim.capture.agreement import Agreement
-from liqnav_sim.capture.colmap import pycolmap
 from liqnav_sim.capture.tracking import follow
 from liqnav_sim.capture.work import Capture
 from liqnav_sim.render.cpu import CpuRenderer
@@ -24,21 +27,27 @@ def test_corners_are_followed_through_a_quick_turn_and_a_change_of_exposure():
     assert np.quantile(np.abs(moved - (-105, 0)), 0.9) < 0.3
 
 
-def test_frames_that_colmap_misplaces_are_noticed_and_placed_again(tmp_path, monkeypatch):
-    poses, renderer, mapping = yard.poses(48)[:36], CpuRenderer(yard.yard(), 1), pycolmap.incremental_mapping
+@pytest.mark.parametrize("faulty", [1, 2, 3])
+def test_misplaced_frames_are_placed_another_way_or_refused(tmp_path, monkeypatch, faulty):
+    poses, renderer = yard.poses(48)[:36], CpuRenderer(yard.yard(), 1)
     video = cv2.VideoWriter(str(tmp_path / "walk.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, (288, 216))
     for pose in poses:
         video.write(renderer.render(yard.CAMERA, pose).rgb)
     video.release()
 
-    def misplacing(*arguments):
-        (model,) = mapping(*arguments).values()
-        for image in list(model.images.values())[:4]:
-            image.frame.rig_from_world.translation += 0.5
-        return {0: model}
+    def misplacing(method, *arguments):
+        (model,) = method(*arguments)
+        for number, image in enumerate(list(model.images.values())[:6]):
+            image.frame.rig_from_world.translation += np.roll((1, -1, 0), number)
+        return [model]
 
-    monkeypatch.setattr(pycolmap, "incremental_mapping", misplacing)
+    for name in ("_place_by_overlap", "place_by_neighbours", "place_in_order")[:faulty]:
+        monkeypatch.setattr(sfm, name, functools.partial(misplacing, getattr(sfm, name)))
     capture = Capture(tmp_path / "walk.avi", tmp_path / "work", 1024, 12)
+    if faulty == 3:
+        with pytest.raises(InputError, match=r"around frame \d+.*Film again"):
+            capture.survey(1)
+        return
     ours = np.array([view.pose.position for view in capture.survey(1).views])
     true = np.array([poses[int(photo.source.split()[1])].position for photo in capture.record.photos])
     ratios = np.linalg.norm(ours[1:] - ours[0], axis=1) / np.linalg.norm(true[1:] - true[0], axis=1)

@@ -3,6 +3,7 @@
 Training would answer a changing exposure with fog, and a blurred photo with blur.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,7 +21,8 @@ FEWEST_POINTS = 20
 ROUNDS = 150  # a difference passes along a video only slowly
 SMOOTHING, SURROUNDINGS = 0.8, 11  # px
 BLURRED, NEIGHBOURS = 0.75, 9  # of the sharpness of the better photos among so many in a row
-COVERED_SHARE = 0.7  # of a blurred photo's points, that two sharp ones must show for it to be spared
+COVERED_SHARE = 0.95  # of a blurred photo, that two sharp ones must show for it to be spared
+NEARBY = 0.4  # of its depth
 
 
 def with_gains(survey: Survey) -> Survey:
@@ -37,16 +39,25 @@ def with_gains(survey: Survey) -> Survey:
 
 
 def with_blur_marked(survey: Survey) -> Survey:
-    """A blurred photo is still better than none, so it stays in use where few others show its points."""
+    """A blurred photo is still better than none, so it stays in use unless others from nearby show all of it."""
     logs = [np.log(_sharpness(view, survey.points)) for view in survey.views]
     factors = _factors([view.points for view in survey.views], logs, len(survey.points)).min(1)
     factors /= ndimage.percentile_filter(factors, 75, NEIGHBOURS)
-    blurred = {view for view, factor in zip(survey.views, factors, strict=True) if factor < BLURRED}
-    sights = np.zeros(len(survey.points), int)
-    for view in set(survey.training) - blurred:
-        sights[view.points] += 1
-    spared = {view for view in blurred if (sights[view.points] >= 2).sum() > COVERED_SHARE * len(view.points)}
+    blurred = {
+        view for view, factor in zip(survey.views, factors, strict=True) if factor < BLURRED and len(view.points)
+    }
+    sharp = [view for view in survey.training if view not in blurred]
+    spared = {view for view in blurred if _is_covered(view, sharp, survey.points)}
     return Survey([replace(view, is_blurred=view in spared) for view in survey.views], survey.points)
+
+
+def _is_covered(view: View, others: Sequence[View], points: Floats) -> bool:
+    depth, pixels = np.median(view.locate(points[view.points])[1]), view.pixels(max(view.planes.shape) // 16)
+    probes, sights = view.unproject(pixels, np.full(len(pixels), depth)), np.zeros(len(pixels))
+    for other in others:
+        if math.dist(other.pose.position, view.pose.position) < NEARBY * depth:
+            sights += other.locate(probes)[2]
+    return bool(np.mean(sights >= 2) >= COVERED_SHARE)
 
 
 def _sharpness(view: View, points: Floats) -> Floats:

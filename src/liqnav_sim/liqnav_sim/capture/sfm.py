@@ -1,15 +1,13 @@
 """Where each photo was taken, and a first cloud of points, from COLMAP."""
 
-import itertools
 import logging
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from liqnav_core.errors import InputError
 from liqnav_core.files import check_room, scratch_folder, writing
@@ -17,21 +15,16 @@ from liqnav_core.progress import progress_bar
 from liqnav_sim.capture.agreement import agreement
 from liqnav_sim.capture.colmap import pycolmap
 from liqnav_sim.capture.hints import up_from_poses
-from liqnav_sim.capture.pairs import likely_pairs
+from liqnav_sim.capture.matching import LensGuess, match_photos
 from liqnav_sim.capture.photos import ADVICE, MIN_PHOTOS, Photo, named
 from liqnav_sim.capture.sequence import add_tracks, place_by_neighbours, place_in_order
 from liqnav_sim.capture.survey import pose_of, resized
 from liqnav_sim.capture.tracking import Tracks
 from liqnav_sim.scenes.level import upright_rotation
 
-# Matching time grows with the square of a photo's features, so only a small set can afford many.
-FEATURES_IN_ALL, FEATURES_A_PHOTO = 220_000, (3000, 12_000)
-FAINTEST_FEATURE = 0.002  # a third of COLMAP's default, for plain walls
 USUAL_FOCAL = 0.8  # of the longer side, as on a phone
 MIN_PLACED_SHARE, AMPLE_SHARE, MOST_DOUBTFUL = 0.3, 0.9, 0.25
 FEWEST_SIGHTINGS = 10  # of points, in the average photo
-PHOTOS_PER_CALL, PAIRS_PER_CALL = 8, 100
-BYTES_PER_CALL = 64 << 20  # the most that one adds to the database. COLMAP aborts the process if it cannot
 MAPPING = {
     "random_seed": 0,
     "min_model_size": 3,
@@ -42,8 +35,6 @@ MAPPING = {
     "triangulation": {"ignore_two_view_tracks": False},  # they are all there is at the edge of a survey
 }
 
-LensGuess = Callable[[Photo, tuple[int, int]], pycolmap.Camera]
-
 logger = logging.getLogger(__name__)
 
 
@@ -51,29 +42,11 @@ def place_photos(
     photos: Sequence[Photo], images: Path, threads: int, tracks: Sequence[Tracks] = ()
 ) -> pycolmap.Reconstruction:
     """The largest group of photos that fit together, with +z roughly up. A video's have `tracks`."""
-    names, options = [photo.name for photo in photos], MAPPING | {"num_threads": threads}
     with _scratch(images.parent) as scratch:
-        database = _match(photos, images, scratch, _first_guess, threads)
-        if in_order := bool(tracks):
-            add_tracks(database, names, tracks)
-        attempts = []
-        for number, method in enumerate((_place_by_overlap, place_by_neighbours, place_in_order)):
-            with progress_bar(f"placing photos{' again' * bool(number)}", len(photos), "photo") as bar:
-                models = method(database, names, options, lambda: bar.update(bar.n < len(photos)))
-            model = max(models, key=lambda model: model.num_reg_images(), default=pycolmap.Reconstruction())
-            found = agreement(model, database)
-            sound, doubtful = len(found.sound(in_order)), found.doubtful(in_order)
-            attempts.append((len(doubtful) <= MOST_DOUBTFUL * len(found.names), sound, model, doubtful))
-            if sound >= AMPLE_SHARE * len(photos if in_order else found.names):
-                break
-    is_usable, _, best, doubtful = max(attempts, key=lambda attempt: attempt[:2])
-    if not is_usable:
-        raise InputError(
-            f"no places were found for the photos that agree with what they show, around {named(photos, doubtful)}. "
-            "Film again more slowly, with near things in view, and keep moving as you turn"
-        )
-    if doubtful:
-        _leave_out(best, photos, doubtful)
+        database = match_photos(photos, images, scratch, _first_guess, threads)
+        if tracks:
+            add_tracks(database, [photo.name for photo in photos], tracks)
+        best = _soundest(database, photos, MAPPING | {"num_threads": threads}, in_order=bool(tracks))
     placed = {image.name: pose_of(image) for image in map(best.image, best.reg_image_ids())}
     if len(placed) < max(MIN_PHOTOS, math.ceil(MIN_PLACED_SHARE * len(photos))):
         raise InputError(
@@ -91,18 +64,37 @@ def place_photos(
     return best
 
 
+def _soundest(
+    database: Path, photos: Sequence[Photo], mapping: dict[str, Any], in_order: bool
+) -> pycolmap.Reconstruction:
+    """Each way of placing photos goes wrong on some walks, and seldom on the same ones."""
+    names, attempts = [photo.name for photo in photos], []
+    for number, method in enumerate((_place_by_overlap, place_by_neighbours, place_in_order)):
+        with progress_bar(f"placing photos{' again' * bool(number)}", len(photos), "photo") as bar:
+            models = method(database, names, mapping, lambda: bar.update(bar.n < len(photos)))
+        model = max(models, key=lambda model: model.num_reg_images(), default=pycolmap.Reconstruction())
+        found = agreement(model, database)
+        sound, doubtful = len(found.sound(in_order)), found.doubtful(in_order)
+        attempts.append((len(doubtful) <= MOST_DOUBTFUL * len(found.names), sound, model, doubtful))
+        if sound >= AMPLE_SHARE * len(photos if in_order else found.names):
+            break
+    is_usable, _, model, doubtful = max(attempts, key=lambda attempt: attempt[:2])
+    if not is_usable:
+        raise InputError(
+            f"no places were found for the photos that agree with what they show, around {named(photos, doubtful)}. "
+            "Film again more slowly, with near things in view, and keep moving as you turn"
+        )
+    for image in [image for image in map(model.image, model.reg_image_ids()) if image.name in doubtful]:
+        model.deregister_frame(image.frame_id)
+    return model
+
+
 def _place_by_overlap(
     database: Path, names: Sequence[str], mapping: dict[str, Any], advance: Callable[[], object]
 ) -> list[pycolmap.Reconstruction]:
     """COLMAP's own order."""
     options, folder = mapping | {"extract_colors": False}, database.parent
     return [*pycolmap.incremental_mapping(database, folder, folder, options, "", advance, advance).values()]
-
-
-def _leave_out(model: pycolmap.Reconstruction, photos: Sequence[Photo], names: Collection[str]) -> None:
-    logger.warning("left out, since their places contradict what they show: %s", named(photos, names))
-    for image in [image for image in map(model.image, model.reg_image_ids()) if image.name in names]:
-        model.deregister_frame(image.frame_id)
 
 
 def has_points(model: pycolmap.Reconstruction) -> bool:
@@ -118,7 +110,7 @@ def with_points(
     poses = {image.name: image.cam_from_world() for image in map(posed.image, posed.reg_image_ids())}
     with _scratch(images.parent) as scratch:
         given: LensGuess = lambda photo, size: resized(posed.camera(int(photo.lens)), size)  # noqa: E731
-        database, model = _match(photos, images, scratch, given, threads), pycolmap.Reconstruction()
+        database, model = match_photos(photos, images, scratch, given, threads), pycolmap.Reconstruction()
         with pycolmap.Database.open(database) as opened:
             for camera in opened.read_all_cameras():
                 model.add_camera(camera)
@@ -149,44 +141,6 @@ def _scratch(folder: Path) -> Iterator[Path]:
             for file in filter(Path.is_file, scratch.iterdir()):
                 check_room(file)
             raise
-
-
-def _match(photos: Sequence[Photo], images: Path, scratch: Path, guess: LensGuess, threads: int) -> Path:
-    """A new database of each photo's features, and of the matches between photos."""
-    database, listing = scratch / "database.db", scratch / "pairs.txt"
-    _find_features(photos, images, database, guess, threads)
-    with pycolmap.Database.open(database) as opened:
-        ids = {image.name: image.image_id for image in opened.read_all_images()}
-        pairs = likely_pairs([opened.read_descriptors(ids[photo.name]).data for photo in photos])
-    with progress_bar("matching", len(pairs), "pair") as bar:
-        for start in range(0, len(pairs), PAIRS_PER_CALL):
-            batch = pairs[start : start + PAIRS_PER_CALL]
-            listing.write_text("".join(f"{photos[a].name} {photos[b].name}\n" for a, b in batch), "ascii")
-            check_room(database, BYTES_PER_CALL)
-            pycolmap.match_image_pairs(
-                database, {"num_threads": threads}, {"match_list_path": listing}, {"ransac": {"random_seed": 0}}
-            )
-            bar.update(len(batch))
-    return database
-
-
-def _find_features(photos: Sequence[Photo], images: Path, database: Path, guess: LensGuess, threads: int) -> None:
-    features = int(np.clip(FEATURES_IN_ALL // len(photos), *FEATURES_A_PHOTO))
-    options = {"num_threads": threads, "sift": {"max_num_features": features, "peak_threshold": FAINTEST_FEATURE}}
-    lenses = {}
-    for photo in photos:
-        with Image.open(images / photo.name) as image:
-            lenses[photo] = (photo.lens, image.size)
-    with progress_bar("finding features", len(photos), "photo") as bar:
-        for (_, size), sharing in itertools.groupby(sorted(photos, key=lenses.__getitem__), lenses.__getitem__):
-            group = list(sharing)
-            with pycolmap.Database.open(database) as opened:
-                reader = {"existing_camera_id": opened.write_camera(guess(group[0], size))}
-            for start in range(0, len(group), PHOTOS_PER_CALL):
-                names = [photo.name for photo in group[start : start + PHOTOS_PER_CALL]]
-                check_room(database, BYTES_PER_CALL)
-                pycolmap.extract_features(database, images, names, pycolmap.CameraMode.SINGLE, reader, options)
-                bar.update(len(names))
 
 
 def _first_guess(photo: Photo, size: tuple[int, int]) -> pycolmap.Camera:

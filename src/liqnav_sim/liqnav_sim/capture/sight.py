@@ -16,8 +16,8 @@ from liqnav_sim.scenes.scene_file import Placement
 from liqnav_sim.scenes.solids import VOXEL
 
 REACH = 3.0  # typical depths
-HIGHEST = 8.0  # m
-MOST_CELLS, LARGEST_CELL = 3_000_000, 1.0  # m
+HIGHEST, WIDEST = 8.0, 500.0  # m
+MOST_CELLS = 3_000_000
 SAMPLES = 400_000
 STRAYS = 0.001  # of the surfaces' points, at each end of each axis
 WITNESSES = 2
@@ -44,9 +44,8 @@ def sight_of(survey: Survey, maps: Sequence[DepthMap], placement: Placement) -> 
     corners += list(np.quantile(surfaces, (STRAYS, 1 - STRAYS), axis=0)) if len(surfaces) else []
     low, high = np.min(corners, axis=0), np.max(corners, axis=0)
     low[2], high[2] = -GROUND_TOLERANCE, np.clip(high[2], 2, HIGHEST)
-    cell = float(np.clip(np.cbrt(np.prod(high - low) / MOST_CELLS), VOXEL, LARGEST_CELL))
-    # A place too large even for the largest cells keeps its middle.
-    sides = np.minimum(high - low, np.sqrt(MOST_CELLS * cell**3 / (high[2] - low[2])) * 3)
+    sides = np.minimum(high - low, WIDEST)  # a larger place keeps its middle
+    cell = float(np.clip(np.cbrt(np.prod(sides) / MOST_CELLS), VOXEL, 1))
     shape, first = np.ceil(sides / cell).astype(int) + 5, cell * (np.round((low + high - sides) / 2 / cell) - 2)
     centres = (first + cell * np.argwhere(np.ones(shape, bool))) @ turn / scale + placement.origin
 

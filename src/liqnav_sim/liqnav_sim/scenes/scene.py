@@ -93,7 +93,9 @@ def load_scene(name: str | Path, up: str | None = None) -> Scene:
     name, given_up = str(name), axis_vector(up) if up else None
     if path := scene_file_at(name):
         described = load_settings(SceneFile, path)
-        how = np.array(described.up) if given_up is None else given_up, described.scale, np.array(described.origin)
+        if given_up is not None:
+            described = described.model_copy(update={"up": tuple(given_up.tolist())})
+        how = np.array(described.up), described.scale, np.array(described.origin)
         objects = load_objects(described.objects, path.parent)
         scan, cache = _placed(described.splats, path.parent, how)
         scene = _described(name, scan.splats, described, objects, load_seen_space(described, path.parent), cache)
