@@ -169,15 +169,19 @@ def test_a_darker_photo_is_measured_as_darker(surveyed):
     assert np.delete(gains, 5, 0) == pytest.approx(1, abs=0.05)
 
 
-def test_a_blurred_photo_is_not_trained_on_unless_it_alone_shows_something(surveyed):
-    views = [view.shrunk(1) for view in surveyed[1].views]
-    views[5].planes[:] = [cv2.blur(plane, (7, 1)) for plane in views[5].planes]
+def test_a_blurred_photo_is_dropped_from_the_fine_fit_unless_it_alone_shows_something(surveyed, tmp_path):
+    class Watched(CpuFitter):
+        def learn(self, lesson):
+            taught.append(lesson.view.name)
+            return 0.0
+
+    views, taught = [view.shrunk(1) for view in surveyed[1].views], []
+    views[5].planes[:] = [cv2.blur(plane, (13, 9)) for plane in views[5].planes]
     survey = with_blur_marked(Survey(views, surveyed[1].points))
-    assert {view.name for view in views} - {view.name for view in survey.training} == {
-        "0000.png",
-        "0005.png",
-        "0008.png",
-    }
+    assert [view.name for view in survey.views if view.is_blurred] == ["0005.png"]
+    plan = Plan(steps=80, gaussians=1000, sh_degree=0, seed=0)
+    training.train(survey, stereo_depths(survey, 1), plan, Watched(), tmp_path / "checkpoint.npz")
+    assert ("0005.png" in taught[:70], "0005.png" in taught[70:]) == (True, False)
     assert not any(view.is_blurred for view in with_blur_marked(Survey(views[4:7], survey.points)).views)
 
 

@@ -20,7 +20,7 @@ USABLE = (0.08, 0.92)  # darker colours are noise, and brighter ones are clipped
 FEWEST_POINTS = 20
 ROUNDS = 150  # a difference passes along a video only slowly
 SMOOTHING, SURROUNDINGS = 0.8, 11  # px
-BLURRED, NEIGHBOURS = 0.75, 9  # of the sharpness of the better photos among so many in a row
+BLURRED, NEIGHBOURS = 0.5, 9  # of the sharpness of the better photos among so many in a row
 COVERED_SHARE = 0.95  # of a blurred photo, that two sharp ones must show for it to be spared
 NEARBY = 0.4  # of its depth
 

@@ -21,7 +21,7 @@ MOST_CELLS = 3_000_000
 SAMPLES = 400_000
 STRAYS = 0.001  # of the surfaces' points, at each end of each axis
 WITNESSES = 2
-DOUBT = 0.03  # of a depth
+DOUBT, MOST_DOUBT = 0.03, 0.3  # of a depth; m, or photos from high above would leave no air to fly in
 
 
 class Sight(NamedTuple):
@@ -49,11 +49,12 @@ def sight_of(survey: Survey, maps: Sequence[DepthMap], placement: Placement) -> 
     shape, first = np.ceil(sides / cell).astype(int) + 5, cell * (np.round((low + high - sides) / 2 / cell) - 2)
     centres = (first + cell * np.argwhere(np.ones(shape, bool))) @ turn / scale + placement.origin
 
+    doubt = min(DOUBT, MOST_DOUBT / (scale * survey.typical_depth))
     through, against = np.zeros((2, len(centres)), np.int16)
     with progress_bar("finding free space", len(maps), "photo") as bar:
         for each in spanned:
             ratios = each.depth_ratios(centres)
-            through += ratios < 1 - DOUBT
+            through += ratios < 1 - doubt
             against += (ratios >= 1) & (ratios < 1 + WELL_SHORT)
             bar.update()
     is_seen = ((through >= WITNESSES) & (through > against)).reshape(shape)

@@ -31,7 +31,7 @@ class View:
     points: NDArray[np.intp]  # the survey's points that it sees
     gain: Floats = field(default_factory=lambda: np.ones(3))  # of its red, green and blue over the scene's
     masked: NDArray[np.bool_] | None = None  # [H, W]: pixels that teach nothing
-    is_blurred: bool = False
+    is_blurred: bool = False  # and so is of use only while the photos are shrunk
 
     @property
     def rgb(self) -> Pixels:
@@ -92,7 +92,7 @@ class Survey:
 
     @functools.cached_property
     def training(self) -> list[View]:
-        return [view for view in self.views if view not in self.held_out and not view.is_blurred]
+        return [view for view in self.views if view not in self.held_out]
 
     @functools.cached_property
     def is_sparse(self) -> bool:

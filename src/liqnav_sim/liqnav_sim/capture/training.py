@@ -75,10 +75,12 @@ def train(survey: Survey, maps: Sequence[DepthMap], plan: Plan, fitter: Fitter, 
     with progress_bar(f"training on {fitter.name}", plan.steps, "step", step) as bar:
         while step < plan.steps:
             rng, losses = np.random.default_rng([plan.seed, step]), []
-            order = np.concatenate([rng.permutation(len(survey.training)) for _ in range(laps)])
+            is_fine = step >= SHRINKING[-1][0] * plan.steps
+            views = [view for view in survey.training if not (is_fine and view.is_blurred)]
+            order = np.concatenate([rng.permutation(len(views)) for _ in range(laps)])
             fitter.load(gaussians)
             for index in order[: plan.steps - step]:
-                view, done = survey.training[index], step / plan.steps
+                view, done = views[index], step / plan.steps
                 factor = _shrinking(view, done)
                 view = shrunk(view, factor) if factor > 1 else view
                 background = rng.random(3)  # one that keeps changing can be hidden only by opaque surfaces

@@ -55,7 +55,7 @@ def run(arguments: Namespace) -> Result:
     if arguments.marker:
         measured = marker_scale(survey.views, arguments.marker, arguments.marker_dictionary)
     if blurred := {view.name for view in survey.views if view.is_blurred and view not in survey.held_out}:
-        logger.info("blurred, and left out of training: %s", named(capture.record.photos, blurred))
+        logger.info("blurred, and left out of the full-size training: %s", named(capture.record.photos, blurred))
 
     maps = stereo_depths(survey, threads)
     level = level_from_photos(survey, maps, np.array(polycam.UP) if capture.source.is_arkit else None)
