@@ -36,7 +36,8 @@ def write_preview(path: Path, scene: Scene, space: FreeSpace | None, notes: Sequ
         spot = space.most_open_point()
     else:
         low, high = np.quantile(scan.means.astype(float), (0.03, 0.97), axis=0)
-        centre, half = np.append((low + high)[:2] / 2, low[2]), max(0.7 * float((high - low).max()), 0.01)
+        floor = scene.solids.floor if math.isfinite(scene.solids.floor) else low[2]
+        centre, half = np.append((low + high)[:2] / 2, floor), max(0.7 * float((high - low).max()), 0.01)
         spot = (low + high) / 2
 
     figure = Figure(figsize=(13, 8.2), layout="constrained")

@@ -32,7 +32,8 @@ class Agreement(NamedTuple):
         if in_order and len(loops := [(a, b) for a, b in bad if b - a > BESIDE]) > SPARE:
             starts = [max((a + 1 for a, b in loops if b == end), default=0) for end in range(len(self.names))]
             stretches = (range(start, end + 1) for end, start in enumerate(itertools.accumulate(starts, max)))
-            kept = set(max(stretches, key=len))
+            longest = max(stretches, key=len)
+            kept = set(longest)
         while left := [photo for pair in bad if kept.issuperset(pair) for photo in pair]:
             kept.remove(collections.Counter(left).most_common(1)[0][0])
         return [self.names[photo] for photo in sorted(kept)]

@@ -50,7 +50,7 @@ def covered(sight: Sight, sources: Mapping[str, str]) -> Covered:
         return np.histogram2d(points[:, 0], points[:, 1], edges)[0] > 1
 
     def gaps(plan: Plan, smallest: float, text: str) -> list[Gap]:
-        spots = [centres[part] for part in _parts(plan & is_near)[:MOST_NAMED] if part.sum() >= smallest]
+        spots = [centres[part] for part in _parts(plan & is_near) if part.sum() >= smallest]
         middles = [spot[np.linalg.norm(spot - spot.mean(0), axis=1).argmin()] for spot in spots]
         return [Gap(middle[:2], text.format(_whereabouts(middle, sight, sources))) for middle in middles]
 
