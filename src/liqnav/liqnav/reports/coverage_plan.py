@@ -1,7 +1,6 @@
 """A capture's plan before its fit: what the photos saw through, and where to film again."""
 
 import textwrap
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from liqnav.reports.figures import save_figure
 from liqnav_sim.capture.gaps import Covered
 from liqnav_sim.capture.sight import Sight
 
@@ -33,6 +33,4 @@ def write_coverage_plan(path: Path, sight: Sight, covered: Covered, scale_note: 
     axes.set(title=f"at flying height: about {covered.area:.0f} m² can be flown", xlabel="x (m)", ylabel="y (m)")
     lines = [scale_note, *(f"{number}: {gap.advice}" for number, gap in enumerate(covered.gaps, 1))]
     figure.supxlabel("\n".join(textwrap.fill(line, 120) for line in lines), size="medium", parse_math=False)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # a photo's name may be in a script that the font lacks
-        figure.savefig(path, dpi=110, format="png")
+    save_figure(figure, path)

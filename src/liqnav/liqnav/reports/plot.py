@@ -1,6 +1,5 @@
 """A flight seen from above, over the scene with its ceiling lifted off."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from liqnav.flight import FlightLog
+from liqnav.reports.figures import save_figure
 from liqnav.reports.legs import shown_legs
 from liqnav.reports.overhead import overhead
 from liqnav_sim.scenes.solids import VOXEL
@@ -61,6 +61,4 @@ def write_plot(path: Path, world: World, log: FlightLog) -> None:
     title = f"{Path(scene.name).name}: {log.describe()}"
     axes.set_title(title, parse_math=False)
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # a scene's name may be in a script that the font lacks
-        figure.savefig(path, dpi=120, format="png")
+    save_figure(figure, path, dpi=120)

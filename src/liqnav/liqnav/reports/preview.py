@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from liqnav.reports.figures import save_figure
 from liqnav.reports.overhead import distant_view, overhead
 from liqnav.reports.place_marks import mark_places
 from liqnav_core.camera import POLICY_CAMERA
@@ -53,9 +53,7 @@ def write_preview(path: Path, scene: Scene, space: FreeSpace | None, notes: Sequ
         look.set(title=f"from the dot, toward {facing}", xticks=[], yticks=[])
     figure.suptitle(scene.name, parse_math=False, weight="bold")
     figure.supxlabel("\n".join(textwrap.fill(note, 160) for note in notes), size="medium", parse_math=False)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # a scene's name may be in a script that the font lacks
-        figure.savefig(path, dpi=110, format="png")
+    save_figure(figure, path)
 
 
 def _draw_plan(axes: Axes, scan: Splats, space: FreeSpace | None, centre: Floats, half: float) -> None:

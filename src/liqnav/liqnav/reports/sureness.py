@@ -1,7 +1,6 @@
 """A plan of where a places policy knows its pose."""
 
 import math
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Wedge
 
+from liqnav.reports.figures import save_figure
 from liqnav.reports.overhead import overhead
 from liqnav.reports.place_marks import mark_places
 from liqnav.training.places.survey import HEADINGS, Survey
@@ -37,6 +37,4 @@ def write_sureness(path: Path, scene: Scene, survey: Survey) -> None:
     share = math.floor(100 * survey.is_sure.mean())
     title = f"Sure and right in {share}% of views. Each orange slice looks towards something to film again"
     axes.set(title=title, xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel="x (m)", ylabel="y (m)")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # a name may be in a script that the font lacks
-        figure.savefig(path, dpi=110, format="png")
+    save_figure(figure, path)

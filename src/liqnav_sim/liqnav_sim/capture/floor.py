@@ -10,7 +10,7 @@ from liqnav_core.geometry import Floats
 from liqnav_sim.capture.depth_map import DepthMap
 from liqnav_sim.capture.hints import up_from_poses
 from liqnav_sim.capture.survey import Survey
-from liqnav_sim.scenes.level import Level, upright_rotation
+from liqnav_sim.scenes.level import Level, plan_cells
 
 SAMPLES = 300_000
 NEAR = 2.5  # typical depths; beyond lies the view from the window
@@ -27,15 +27,14 @@ LOWEST_SHARE = 0.005  # of the points; reflections and mismatches lie lower stil
 def level_from_photos(survey: Survey, maps: Sequence[DepthMap], up: Floats | None = None) -> Level:
     """With too little floor in sight, the lowest points are taken to lie on it."""
     poses, cell = [view.pose for view in survey.views], CELL * survey.typical_depth
-    cameras, (points, normals) = (
-        np.array([pose.position for pose in poses]),
-        _surfaces(maps, NEAR * survey.typical_depth),
-    )
-    is_known, up = up is not None, _plumb(normals, up_from_poses(poses)) if up is None else up
-    for _ in range(0 if is_known else 3):
-        on_floor = _furthest_layer(points, normals, cameras, up, cell)
-        if len(np.unique(_cells(points[on_floor], up, cell))) >= AMPLE_CELLS:
-            up = _plumb(normals, up, points[on_floor])
+    cameras = np.array([pose.position for pose in poses])
+    points, normals = _surfaces(maps, NEAR * survey.typical_depth)
+    if up is None:
+        up = _plumb(normals, up_from_poses(poses))
+        for _ in range(3):
+            on_floor = _furthest_layer(points, normals, cameras, up, cell)
+            if len(np.unique(plan_cells(points[on_floor], up, cell))) >= AMPLE_CELLS:
+                up = _plumb(normals, up, points[on_floor])
     on_floor, on_ceiling = (_furthest_layer(points, normals, cameras, way, cell) for way in (up, -up))
     distances = np.linalg.norm(survey.points - np.median(cameras, axis=0), axis=1)
     radius = float(np.quantile(distances, 0.9))
@@ -69,16 +68,12 @@ def _plumb(normals: Floats, up: Floats, floor: Floats | None = None) -> Floats:
     return up
 
 
-def _cells(points: Floats, up: Floats, cell: float) -> NDArray[np.int64]:
-    return np.floor(points @ upright_rotation(up)[:2].T / cell).astype(np.int64) @ (1 << 20, 1)
-
-
 def _furthest_layer(points: Floats, normals: Floats, cameras: Floats, up: Floats, cell: float) -> NDArray[np.bool_]:
     """Which points lie in the broad, level layer that is furthest below the cameras."""
     drops = np.median(cameras @ up) - points @ up
     facing = (normals @ up > LEVEL) & (drops > cell)
     steps = np.round(np.log(np.maximum(drops / cell, 1)) / LAYER).astype(np.int64)
-    covered, samples = np.unique(_cells(points[facing], up, cell) * 1024 + steps[facing], return_counts=True)
+    covered, samples = np.unique(plan_cells(points[facing], up, cell) * 1024 + steps[facing], return_counts=True)
     covered = covered[samples > 1]
     areas = np.bincount(np.unique(np.concatenate([covered + shift for shift in (0, 1, 2)])) % 1024, minlength=2)[1:]
     if areas.max() < FEWEST_CELLS:

@@ -22,7 +22,7 @@ def copy_frames(source: Path, folder: Path, longest: int, wanted: int) -> list[P
     count, photos = _count(source), list[Photo]()
     stretches = np.array_split(np.arange(count), min(count, wanted))
     stretch_of = np.repeat(np.arange(len(stretches)), list(map(len, stretches)))
-    for _, frames in itertools.groupby(_frames(source, "reading the video"), lambda frame: stretch_of[frame[0]]):
+    for _, frames in itertools.groupby(_frames(source, count, "reading the video"), lambda frame: stretch_of[frame[0]]):
         index, frame = max(frames, key=lambda frame: _sharpness(frame[1]))
         name, _ = save_working_copy(Image.fromarray(frame[..., ::-1]), len(photos), folder, longest)
         photos.append(Photo(source=f"{FRAME}{index}", name=name))
@@ -32,7 +32,7 @@ def copy_frames(source: Path, folder: Path, longest: int, wanted: int) -> list[P
 
 def tracks_through(source: Path, photos: Sequence[Photo]) -> list[Tracks]:
     indices = [int(photo.source.removeprefix(FRAME)) for photo in photos]
-    tracks = follow(_frames(source, "following corners"), set(indices))
+    tracks = follow(_frames(source, _count(source), "following corners"), set(indices))
     return [tracks[index] for index in indices]
 
 
@@ -51,9 +51,9 @@ def _count(source: Path) -> int:
     return count
 
 
-def _frames(source: Path, doing: str) -> Iterator[tuple[int, Pixels]]:
+def _frames(source: Path, count: int, doing: str) -> Iterator[tuple[int, Pixels]]:
     """Those that can be decoded, in BGR, with their numbers."""
-    video, count = _opened(source), _count(source)
+    video = _opened(source)
     video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
     with progress_bar(doing, count, "frame") as bar:
         for index in range(count):

@@ -52,8 +52,12 @@ class _Surface:
         return (np.abs(self.normals @ axis) > PARALLEL) & (self.flatness > 0.5)
 
     def cells(self, axis: Floats, size: float = CELL) -> NDArray[np.int64]:
-        """The cell of a plan across `axis` that each sample falls in."""
-        return np.floor(self.points @ upright_rotation(axis)[:2].T / size).astype(np.int64) @ (1 << 20, 1)
+        return plan_cells(self.points, axis, size)
+
+
+def plan_cells(points: Floats, axis: Floats, size: float) -> NDArray[np.int64]:
+    """The cell of a plan across `axis` that each point falls in."""
+    return np.floor(points @ upright_rotation(axis)[:2].T / size).astype(np.int64) @ (1 << 20, 1)
 
 
 def upright_rotation(up: Floats) -> Floats:
