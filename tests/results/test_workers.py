@@ -82,7 +82,7 @@ def test_on_ray_with_workers_killed_the_results_equal_the_local_ones(tmp_path, c
     probe = [*isolated, sys.executable, ROOT / "tests/support/ray_probe.py", json.dumps(commands("ray"))]
     done = subprocess.run(probe, capture_output=True, text=True, timeout=400)
     assert done.returncode == 0, done.stderr
-    reports = json.loads(done.stdout.splitlines()[-1])
+    reports = json.loads(done.stdout)  # Ray's own messages must not follow the result
     local = [command(capsys, *arguments, "--workers", 1) for arguments in commands("local")]
     assert [report["killed"] for report in reports] == [1, 1, 1]
     assert [report["result"] for report in reports[1:]] == local[1:]

@@ -1,7 +1,6 @@
 """Jobs on a Ray cluster. Every node needs this liqnav, and the same files at the same paths."""
 
 import contextlib
-import functools
 import itertools
 import logging
 import os
@@ -36,6 +35,7 @@ def run_on_ray(
     finally:
         for unwanted in running:
             ray.cancel(unwanted, force=True)
+        ray.shutdown()  # now, since it prints the messages that it held back, and at exit they would follow the result
 
 
 def _work(job: Callable[[Any], Any], item: Any, folder: str, version: str) -> Any:
@@ -57,7 +57,6 @@ def _result(done: Any) -> Any:
         raise InputError(f"the Ray cluster lost a job again and again: {str(error).splitlines()[0]}") from error
 
 
-@functools.cache
 def _connect(address: str) -> None:
     try:
         if address != "auto":
