@@ -32,7 +32,7 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
-  <!-- rosdep has no keys for pi-heif, pycolmap and zstandard. -->
+  <!-- rosdep has no keys for pi-heif, pycolmap, pymediainfo and zstandard. -->
 
   <export>
     <build_type>ament_python</build_type>

@@ -29,6 +29,7 @@ WITHOUT_KEYS = {
     "mcap",
     "pi_heif",
     "pycolmap",
+    "pymediainfo",
     "pyulog",
     "tflite",
     "threadpoolctl",

@@ -5,12 +5,14 @@ import functools
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 import photo_helpers as yard
 from liqnav_core.errors import InputError
 from liqnav_sim.capture import sfm
 from liqnav_sim.capture.agreement import Agreement
 from liqnav_sim.capture.tracking import follow
+from liqnav_sim.capture.video import copy_frames
 from liqnav_sim.capture.work import Capture
 from liqnav_sim.render.cpu import CpuRenderer
 
@@ -68,3 +70,17 @@ def test_misplaced_frames_are_placed_another_way_or_refused(tmp_path, monkeypatc
 )
 def test_what_contradicts_its_matches_is_left_out(errors, in_order, doubtful):
     assert Agreement(NAMES, errors).doubtful(in_order) == {NAMES[number] for number in doubtful}
+
+
+def test_hlg_video_has_the_colours_of_its_sdr_twin(tmp_path, test_data, monkeypatch):
+    def first_frame(name):
+        (folder := tmp_path / name).mkdir()
+        photos = copy_frames(test_data / f"cases/video_hlg/{name}.mov", folder, 1024, 20)
+        return np.asarray(Image.open(folder / photos[0].name), float)
+
+    hlg, sdr = first_frame("bad"), first_frame("clean")
+    for colour in ((209, 28, 29), (37, 168, 59), (29, 68, 210)):
+        assert np.median(hlg[(np.abs(sdr - colour) < 3).all(2)], axis=0) == pytest.approx(colour, abs=3)
+    monkeypatch.setattr(cv2, "__version__", "4.11.0")
+    with pytest.raises(InputError, match=r"BT\.2020 colours, which need OpenCV 4\.13"):
+        copy_frames(test_data / "cases/video_hlg/bad.mov", tmp_path, 1024, 20)

@@ -13,18 +13,20 @@ from liqnav_core.geometry import Pixels
 from liqnav_core.progress import progress_bar
 from liqnav_sim.capture.photos import Photo, check_count, save_working_copy
 from liqnav_sim.capture.tracking import Tracks, follow
+from liqnav_sim.capture.video_colour import colour_correction
 
 FRAME = "frame "
 
 
 def copy_frames(source: Path, folder: Path, longest: int, wanted: int) -> list[Photo]:
     """The sharpest frame from each of `wanted` equal stretches of a video."""
-    count, photos = _count(source), list[Photo]()
+    count, correction, photos = _count(source), colour_correction(source), list[Photo]()
     stretches = np.array_split(np.arange(count), min(count, wanted))
     stretch_of = np.repeat(np.arange(len(stretches)), list(map(len, stretches)))
     for _, frames in itertools.groupby(_frames(source, count, "reading the video"), lambda frame: stretch_of[frame[0]]):
         index, frame = max(frames, key=lambda frame: _sharpness(frame[1]))
-        name, _ = save_working_copy(Image.fromarray(frame[..., ::-1]), len(photos), folder, longest)
+        picture = Image.fromarray(frame[..., ::-1])
+        name, _ = save_working_copy(picture.filter(correction) if correction else picture, len(photos), folder, longest)
         photos.append(Photo(source=f"{FRAME}{index}", name=name))
     check_count(len(photos), source)
     return photos
