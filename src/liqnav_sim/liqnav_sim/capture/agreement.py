@@ -6,6 +6,8 @@ That shows where the walk comes back to something that it has seen.
 
 import collections
 import itertools
+import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +46,19 @@ class Agreement(NamedTuple):
         return (
             strained if len(strained) <= FEW * len(self.names) else set(self.names) - set(self.sound(in_order, WRONG))
         )
+
+
+def evidence(database: Path) -> dict[str, float]:
+    """What each photo is worth. One of a bare wall has few matches, and gives little of a scene."""
+    with pycolmap.Database.open(database) as opened:
+        matches = collections.Counter[int]()
+        for pair, count in zip(*opened.read_two_view_geometry_num_inliers(), strict=True):
+            matches.update(dict.fromkeys(pycolmap.pair_id_to_image_pair(pair), count))
+        return {image.name: math.sqrt(matches[image.image_id]) for image in opened.read_all_images()}
+
+
+def best_shown(models: Sequence[pycolmap.Reconstruction], worth: Mapping[str, float]) -> pycolmap.Reconstruction | None:
+    return max(models, key=lambda m: sum(worth[m.image(number).name] for number in m.reg_image_ids()), default=None)
 
 
 def agreement(model: pycolmap.Reconstruction, database: Path) -> Agreement:

@@ -7,11 +7,11 @@ import numpy as np
 
 from liqnav_core.camera import OPTICAL_FROM_FLU, Camera
 from liqnav_core.geometry import Floats, Pose
-from liqnav_sim.capture.gaussians import REST, Gaussians, Lesson
+from liqnav_sim.capture.gaussians import DEPTH_REACH, REST, Gaussians, Lesson
 from liqnav_sim.render.binding import KernelCamera, checked_threads, instruction_set_rank, kernel
 
 FORWARD, LOSS, BACKWARD, DESCEND = range(4)
-_ARRAYS = "rows slopes first_moments second_moments tallies picture picture_slopes photo lots rates penalties"
+_ARRAYS = "rows slopes first_moments second_moments tallies picture picture_slopes photo guide rewards lots rates penalties"
 
 
 class _Step(ctypes.Structure):
@@ -23,6 +23,7 @@ class _Step(ctypes.Structure):
         ("view", ctypes.c_float * 9),
         ("eye", ctypes.c_float * 3),
         ("background", ctypes.c_float * 3),
+        ("depth_reach", ctypes.c_float),
         ("loss", ctypes.c_float),
     )
 
@@ -37,7 +38,7 @@ class CpuFitter:
         if not self._handle:
             raise MemoryError("no memory for training")
         weakref.finalize(self, kernel().splat_fitter_free, self._handle)
-        self._step = _Step()
+        self._step = _Step(depth_reach=DEPTH_REACH)
         self._arrays: dict[str, Floats] = {}  # keeps alive what the step points to
 
     def load(self, gaussians: Gaussians) -> None:
@@ -55,7 +56,7 @@ class CpuFitter:
     def learn(self, lesson: Lesson) -> float:
         view = lesson.view
         self._point_to(lots=lesson.lots)
-        picture = self.draw(view.camera, view.pose, lesson.background)
+        picture = self.draw(view.camera, view.pose, lesson.background, lesson.guide)
         photo = view.planes * (1 / 255 / view.gain).astype(np.float32)[:, None, None]
         loss, slopes = self.compare(photo if view.masked is None else np.where(view.masked, picture, photo))
         if view.masked is not None:
@@ -65,13 +66,17 @@ class CpuFitter:
         self._run(DESCEND)
         return loss / picture.size
 
-    def draw(self, camera: Camera, pose: Pose, background: Floats) -> Floats:
+    def draw(self, camera: Camera, pose: Pose, background: Floats, guide: Floats | None = None) -> Floats:
         """The next call draws over the array that this returns."""
         step, shape = self._step, (3, camera.height, camera.width)
         step.camera, step.background = KernelCamera.of(camera), tuple(background)
         step.view, step.eye = tuple((OPTICAL_FROM_FLU @ pose.rotation.T).ravel()), tuple(pose.position)
         if "picture" not in self._arrays or self._arrays["picture"].shape != shape:
             self._point_to(picture=np.empty(shape, np.float32), picture_slopes=np.empty(shape, np.float32))
+            self._point_to(rewards=np.empty(shape[1:], np.float32))
+        step.guide = None
+        if guide is not None:
+            self._point_to(guide=np.broadcast_to(guide, (2, *shape[1:])))
         self._run(FORWARD)
         return self._arrays["picture"]
 

@@ -26,6 +26,7 @@ MEAN, LOG_SCALE, QUATERNION, LOGIT_OPACITY, COLOUR, REST = (
 )
 PULL, SHOWN, SIGHTS = range(3)
 SSIM_SHARE = 0.2
+DEPTH_REACH = 0.1  # of a guide's depth. What is further off may be something that the guide missed
 FIRST_DECAY, SECOND_DECAY, LEAST_SECOND_MOMENT = 0.1, 0.01, 1e-16
 
 
@@ -61,13 +62,18 @@ class Gaussians:
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """One step of training."""
+    """One step of training.
+
+    With a guide, each Gaussian's share of a pixel lowers the loss by the pixel's weight times how far within
+    DEPTH_REACH its centre lies.
+    """
 
     view: View
     background: Floats  # [3]
     lots: Floats  # [N]; Gaussians whose lot is negative sit this step out
     rates: Floats  # for each column
     penalties: Floats  # added to each column's slope
+    guide: Floats | None = None  # [2, H, W]: each pixel's weight, and that over the depth that it should have
 
 
 class Fitter(Protocol):

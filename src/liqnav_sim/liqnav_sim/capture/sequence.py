@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from liqnav_core.files import check_room
+from liqnav_sim.capture.agreement import best_shown, evidence
 from liqnav_sim.capture.colmap import pycolmap
 from liqnav_sim.capture.tracking import Tracks
 
@@ -32,17 +33,18 @@ RULES = {
 def place_in_order(
     database: Path, names: Sequence[str], mapping: dict[str, Any], advance: Callable[[], object]
 ) -> list[pycolmap.Reconstruction]:
-    """Stretches of the video, until no longer one can be left."""
-    (mapper, order), options = _mapper(database, names), _options(mapping)
-    models, left = list[pycolmap.Reconstruction](), set(order)
-    while len(left) > max((model.num_reg_images() for model in models), default=1):
+    """Stretches of the video, until no better one can be left."""
+    (mapper, order), options, worth = _mapper(database, names), _options(mapping), evidence(database)
+    models, left, best = list[pycolmap.Reconstruction](), set(names), 0.0
+    while sum(worth[name] for name in names if name in left) > best:
         mapper.begin_reconstruction(model := pycolmap.Reconstruction())
         if not _begun(mapper, options):
             break
         _grow(mapper, model, order, options, advance)
         mapper.end_reconstruction(False)
         models.append(model)
-        left -= set(model.reg_image_ids())
+        placed = [model.image(number).name for number in model.reg_image_ids()]
+        left, best = left - set(placed), max(best, sum(worth[name] for name in placed))
     return models
 
 
@@ -59,7 +61,7 @@ def place_by_neighbours(
             if abs(order[a] - order[b]) > LOOP:
                 opened.delete_two_view_geometry(a, b)
     models = place_in_order(without_loops, names, mapping, advance)
-    if model := max(models, key=lambda model: model.num_reg_images(), default=None):
+    if model := best_shown(models, evidence(database)):
         mapper, order = _mapper(database, names)
         mapper.begin_reconstruction(model)
         _grow(mapper, model, order, _options(mapping), advance)

@@ -12,12 +12,12 @@ import numpy as np
 from liqnav_core.errors import InputError
 from liqnav_core.files import check_room, scratch_folder, writing
 from liqnav_core.progress import progress_bar
-from liqnav_sim.capture.agreement import agreement
+from liqnav_sim.capture.agreement import agreement, best_shown, evidence
 from liqnav_sim.capture.colmap import pycolmap
 from liqnav_sim.capture.hints import up_from_poses
 from liqnav_sim.capture.matching import LensGuess, match_photos
 from liqnav_sim.capture.photos import ADVICE, MIN_PHOTOS, Photo, named
-from liqnav_sim.capture.sequence import add_tracks, place_by_neighbours, place_in_order
+from liqnav_sim.capture.sequence import LEAST_ANGLE, add_tracks, place_by_neighbours, place_in_order
 from liqnav_sim.capture.survey import pose_of, resized
 from liqnav_sim.capture.tracking import Tracks
 from liqnav_sim.scenes.level import upright_rotation
@@ -25,6 +25,7 @@ from liqnav_sim.scenes.level import upright_rotation
 USUAL_FOCAL = 0.8  # of the longer side, as on a phone
 MIN_PLACED_SHARE, AMPLE_SHARE, MOST_DOUBTFUL = 0.3, 0.9, 0.25
 FEWEST_SIGHTINGS = 10  # of points, in the average photo
+USUAL_ERROR, WORST_ERROR = 0.3, 4.0  # px, of a sighting
 MAPPING = {
     "random_seed": 0,
     "min_model_size": 3,
@@ -47,7 +48,7 @@ def place_photos(
         if tracks:
             add_tracks(database, [photo.name for photo in photos], tracks)
         best = _soundest(database, photos, MAPPING | {"num_threads": threads}, in_order=bool(tracks))
-    placed = {image.name: pose_of(image) for image in map(best.image, best.reg_image_ids())}
+    placed = {image.name: image for image in map(best.image, best.reg_image_ids())}
     if len(placed) < max(MIN_PHOTOS, math.ceil(MIN_PLACED_SHARE * len(photos))):
         raise InputError(
             f"only {len(placed)} of {len(photos)} photos fit together. They overlap too little, show too little "
@@ -58,8 +59,9 @@ def place_photos(
         logger.warning(
             "%d of %d photos could not be placed; film there again, more slowly: %s", count, len(photos), missing
         )
+    _adjust(best, threads)
     best.extract_colors_for_all_images(images)  # for other trainers
-    upright = upright_rotation(up_from_poses(list(placed.values())))
+    upright = upright_rotation(up_from_poses(list(map(pose_of, placed.values()))))
     best.transform(pycolmap.Sim3d(1.0, pycolmap.Rotation3d(upright), np.zeros(3)))
     return best
 
@@ -68,15 +70,16 @@ def _soundest(
     database: Path, photos: Sequence[Photo], mapping: dict[str, Any], in_order: bool
 ) -> pycolmap.Reconstruction:
     """Each way of placing photos goes wrong on some walks, and seldom on the same ones."""
-    names, attempts = [photo.name for photo in photos], []
+    names, attempts, worth = [photo.name for photo in photos], [], evidence(database)
     for number, method in enumerate((_place_by_overlap, place_by_neighbours, place_in_order)):
         with progress_bar(f"placing photos{' again' * bool(number)}", len(photos), "photo") as bar:
             models = method(database, names, mapping, lambda: bar.update(bar.n < len(photos)))
-        model = max(models, key=lambda model: model.num_reg_images(), default=pycolmap.Reconstruction())
+        model = best_shown(models, worth) or pycolmap.Reconstruction()
         found = agreement(model, database)
-        sound, doubtful = len(found.sound(in_order)), found.doubtful(in_order)
-        attempts.append((len(doubtful) <= MOST_DOUBTFUL * len(found.names), sound, model, doubtful))
-        if sound >= AMPLE_SHARE * len(photos if in_order else found.names):
+        sound, doubtful = found.sound(in_order), found.doubtful(in_order)
+        is_usable = len(doubtful) <= MOST_DOUBTFUL * len(found.names)
+        attempts.append((is_usable, sum(worth[name] for name in sound), model, doubtful))
+        if len(sound) >= AMPLE_SHARE * len(photos if in_order else found.names):
             break
     is_usable, _, model, doubtful = max(attempts, key=lambda attempt: attempt[:2])
     if not is_usable:
@@ -87,6 +90,19 @@ def _soundest(
     for image in [image for image in map(model.image, model.reg_image_ids()) if image.name in doubtful]:
         model.deregister_frame(image.frame_id)
     return model
+
+
+def _adjust(model: pycolmap.Reconstruction, threads: int) -> None:
+    """COLMAP's own last adjustment is by least squares, in which drifting tracks and reflections bend the path."""
+    logger.info("adjusting the places")
+    solver = {"max_num_iterations": 40, "function_tolerance": 1e-5, "num_threads": threads}
+    loss = {"loss_function_type": pycolmap.LossFunctionType.CAUCHY, "loss_function_scale": USUAL_ERROR}
+    options, config = {"print_summary": False, "ceres": loss | {"solver_options": solver}}, pycolmap.BundleAdjustmentConfig()
+    config.fix_gauge(pycolmap.BundleAdjustmentGauge.TWO_CAMS_FROM_WORLD)
+    for image in model.reg_image_ids():
+        config.add_image(image)
+    pycolmap.create_default_bundle_adjuster(options, config, model).solve()
+    pycolmap.ObservationManager(model).filter_all_points3D(WORST_ERROR, LEAST_ANGLE)
 
 
 def _place_by_overlap(

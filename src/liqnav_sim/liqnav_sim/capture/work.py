@@ -15,6 +15,7 @@ from pydantic import Field
 from liqnav_core.content import Key, check_unchanged
 from liqnav_core.errors import InputError
 from liqnav_core.files import atomic_output, check_room, move_aside, remove_abandoned
+from liqnav_core.geometry import Floats
 from liqnav_core.settings import Settings
 from liqnav_sim.capture import sfm
 from liqnav_sim.capture.colmap import pycolmap
@@ -89,12 +90,12 @@ class Capture:
             return earlier if kept == earlier else plan
         return plan
 
-    def splats(self, survey: Survey, maps: Sequence[DepthMap], plan: Plan, fitter: Fitter, threads: int) -> Splats:
+    def splats(self, survey: Survey, maps: Sequence[DepthMap], up: Floats, plan: Plan, fitter: Fitter, threads: int) -> Splats:
         """Trained, in the survey's coordinates."""
         if self.record.trained != plan or not self.trained_file.exists():
             middle, unit = survey.middle_and_unit()
             standard = survey.moved(middle, unit)
-            splats = train(standard, [each.moved(middle, unit) for each in maps], plan, fitter, self._checkpoint)
+            splats = train(standard, [each.moved(middle, unit) for each in maps], up, plan, fitter, self._checkpoint)
             predicted = predictions(splats, standard.held_out, threads)
             sources = {photo.name: photo.source for photo in self.record.photos}
             scores = tuple(

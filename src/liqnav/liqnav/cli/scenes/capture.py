@@ -67,7 +67,7 @@ def run(arguments: Namespace) -> Result:
     coverage = _report_coverage(capture.folder / COVERAGE, sight, capture, scale, [NO_FLOOR] * level.is_guessed)
 
     plan = capture.plan(survey, arguments.steps, arguments.gaussians, arguments.sh_degree, arguments.seed)
-    scan = capture.splats(survey, maps, plan, fitter, threads)
+    scan = capture.splats(survey, maps, level.up, plan, fitter, threads)
     logger.info("aligning %s Gaussians", f"{len(scan):,}")
     known = Known(scale=scale, crop=arguments.crop is not False, sky=arguments.sky, level=level)
     found, scores = folder.align(scan, known, keys_given(arguments)), capture.record.held_out

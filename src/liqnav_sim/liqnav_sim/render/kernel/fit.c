@@ -117,6 +117,7 @@ static void tile_task(void *context, int index, int worker) {
                  {smaller(TILE_WIDTH, step->camera.size[0] - x), smaller(FIT_TILE_HEIGHT, step->camera.size[1] - y)}};
     Canvas *canvas = job->fitter->canvases[worker];
     clear_canvas(canvas, tile);
+    if (step->guide) load_guide(canvas, step);
     if (job->backward) load_slopes(canvas, step);
     for (size_t i = starts[index]; i < starts[index + 1]; i++) {
         if (i % ENTRIES_PER_SUMMARY == 0) summarise(&canvas->grid);
@@ -127,8 +128,8 @@ static void tile_task(void *context, int index, int worker) {
                       block_of(seen->pixels[1][0], tile, 1), block_of(seen->pixels[1][1], tile, 1)};
         bool hidden = is_hidden(&canvas->grid, f.box);
         if (job->backward && hidden) memset(slots[entries[i].slot], 0, sizeof *slots);
-        else if (job->backward) unblend(canvas, &f, slots[entries[i].slot]);
-        else if (!hidden) blend(canvas, &f);
+        else if (job->backward) unblend(canvas, &f, step->depth_reach, slots[entries[i].slot]);
+        else if (!hidden) blend(canvas, &f, step->depth_reach);
     }
     if (!job->backward) store_picture(canvas, step);
 }

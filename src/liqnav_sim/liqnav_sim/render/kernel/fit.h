@@ -20,11 +20,14 @@ typedef struct {
     Tally *tallies;
     float *picture, *picture_slopes; /* each [3][height][width] */
     const float *photo;
+    const float *guide;  /* [2][height][width]: each pixel's weight, and that over the depth that it should have */
+    float *rewards;      /* [height][width] */
     const float *lots; /* [count]: Gaussians whose lot is negative sit this step out */
     const float *rates, *penalties; /* each [row]; a penalty is added to the slope of each Gaussian that shows */
     int32_t count, rest_count;
     Camera camera;
     float view[3][3], eye[3], background[3];
+    float depth_reach; /* the share of a guide's depth beyond which it draws nothing */
     float loss;
 } Step;
 

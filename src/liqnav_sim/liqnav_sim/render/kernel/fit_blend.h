@@ -8,7 +8,7 @@
 
 typedef struct {
     Floats sums[SUMS], colour[3];
-    float across_to_v[2], down_to_v;
+    float across_to_v[2], down_to_v, depth, reach;
 } Gathering;
 
 static inline float total(Floats values) {
@@ -23,7 +23,9 @@ static inline float total(Floats values) {
 
 static inline void gather(Block *block, const Sample *s, void *context) {
     Gathering *g = context;
-    Floats worth = all(0);
+    Floats worth = -depth_reward(block, g->depth, g->reach), nearer = s->weight * block->guide[1];
+    nearer = where_above(depth_excess(block, g->depth), all(0), nearer, -nearer);
+    g->sums[SUM_DEPTH] += kept_where_above(all(0), worth, nearer);
     for (int c = 0; c < 3; c++) {
         worth += block->colour_slope[c] * g->colour[c];
         g->sums[SUM_COLOUR + c] += block->colour_slope[c] * s->weight;
@@ -42,18 +44,35 @@ static inline void gather(Block *block, const Sample *s, void *context) {
     g->sums[SUM_WVV + 1] += w * v[0] * v[1];
 }
 
-static inline void unblend(Canvas *canvas, const Footprint *f, float sums[SUMS]) {
+static inline void unblend(Canvas *canvas, const Footprint *f, float reach, float sums[SUMS]) {
     Gathering g = {.across_to_v = {LN_4 * f->sharpness[0], -LN_4 * f->sharpness[0] * f->shear},
-                   .down_to_v = LN_4 * f->sharpness[1]};
+                   .down_to_v = LN_4 * f->sharpness[1], .depth = f->depth, .reach = reach};
     for (int c = 0; c < 3; c++) g.colour[c] = greater(all(f->colour[c]), all(0));
     sweep(canvas, f, gather, &g);
     for (int i = 0; i < SUMS; i++) sums[i] = total(g.sums[i]);
 }
 
-static inline size_t pixel_at(const Step *step, Tile tile, int channel, int x, int y) {
-    const int32_t *size = step->camera.size;
-    return ((size_t)channel * (size_t)size[1] + (size_t)(tile.origin[1] + y)) * (size_t)size[0] +
-           (size_t)(tile.origin[0] + x);
+/* A block's place in a tile, and how much of it lies inside the picture. */
+typedef struct {
+    Block *block;
+    size_t first, stride;
+    int columns, rows;
+} Patch;
+
+#define FOR_EACH_PATCH(patch, canvas, step)                                                                        \
+    for (int y = 0; y < (canvas)->grid.tile.size[1]; y += BLOCK_HEIGHT)                                            \
+        for (int x = 0; x < (canvas)->grid.tile.size[0] && (patch = patch_at(canvas, step, x, y), true); x += BLOCK_WIDTH)
+
+static inline Patch patch_at(Canvas *canvas, const Step *step, int x, int y) {
+    const Tile tile = canvas->grid.tile;
+    size_t stride = (size_t)step->camera.size[0];
+    return (Patch){&canvas->blocks[y / BLOCK_HEIGHT][x / BLOCK_WIDTH],
+                   (size_t)(tile.origin[1] + y) * stride + (size_t)(tile.origin[0] + x), stride, tile.size[0] - x,
+                   smaller(BLOCK_HEIGHT, tile.size[1] - y)};
+}
+
+static inline size_t plane_at(const Step *step, int plane) {
+    return (size_t)plane * (size_t)step->camera.size[0] * (size_t)step->camera.size[1];
 }
 
 static inline void copy_run(void *to, const void *from, int pixels) {
@@ -61,32 +80,42 @@ static inline void copy_run(void *to, const void *from, int pixels) {
     else memcpy(to, from, (size_t)pixels * sizeof(float));
 }
 
-static void store_picture(const Canvas *canvas, const Step *step) {
-    const Tile tile = canvas->grid.tile;
-    for (int y = 0; y < tile.size[1]; y += BLOCK_HEIGHT)
-        for (int x = 0; x < tile.size[0]; x += BLOCK_WIDTH)
-            for (int c = 0; c < 3; c++) {
-                const Block *block = &canvas->blocks[y / BLOCK_HEIGHT][x / BLOCK_WIDTH];
-                Floats colour = block->colour[c] + block->light * step->background[c];
-                for (int row = 0; row < smaller(BLOCK_HEIGHT, tile.size[1] - y); row++)
-                    copy_run(step->picture + pixel_at(step, tile, c, x, y + row), (float *)&colour + row * BLOCK_WIDTH,
-                             tile.size[0] - x);
-            }
+static inline Floats read_patch(Patch patch, const float *plane) {
+    float values[LANES] = {0};
+    for (int row = 0; row < patch.rows; row++)
+        copy_run(values + row * BLOCK_WIDTH, plane + patch.first + (size_t)row * patch.stride, patch.columns);
+    return load(values);
+}
+
+static inline void write_patch(Patch patch, float *plane, Floats values) {
+    for (int row = 0; row < patch.rows; row++)
+        copy_run(plane + patch.first + (size_t)row * patch.stride, (float *)&values + row * BLOCK_WIDTH, patch.columns);
+}
+
+static void load_guide(Canvas *canvas, const Step *step) {
+    Patch patch;
+    FOR_EACH_PATCH(patch, canvas, step)
+        for (int k = 0; k < 2; k++) patch.block->guide[k] = read_patch(patch, step->guide + plane_at(step, k));
+}
+
+static void store_picture(Canvas *canvas, const Step *step) {
+    Patch patch;
+    FOR_EACH_PATCH(patch, canvas, step) {
+        const Block *block = patch.block;
+        for (int c = 0; c < 3; c++)
+            write_patch(patch, step->picture + plane_at(step, c), block->colour[c] + block->light * step->background[c]);
+        write_patch(patch, step->rewards, block->reward);
+    }
 }
 
 static void load_slopes(Canvas *canvas, const Step *step) {
-    const Tile tile = canvas->grid.tile;
-    for (int y = 0; y < tile.size[1]; y += BLOCK_HEIGHT)
-        for (int x = 0; x < tile.size[0]; x += BLOCK_WIDTH)
-            for (int c = 0; c < 3; c++) {
-                Block *block = &canvas->blocks[y / BLOCK_HEIGHT][x / BLOCK_WIDTH];
-                float colour[LANES] = {0}, slope[LANES] = {0};
-                for (int row = 0; row < smaller(BLOCK_HEIGHT, tile.size[1] - y); row++) {
-                    size_t pixel = pixel_at(step, tile, c, x, y + row);
-                    copy_run(colour + row * BLOCK_WIDTH, step->picture + pixel, tile.size[0] - x);
-                    copy_run(slope + row * BLOCK_WIDTH, step->picture_slopes + pixel, tile.size[0] - x);
-                }
-                block->colour_slope[c] = load(slope);
-                block->still_to_come += load(slope) * load(colour);
-            }
+    Patch patch;
+    FOR_EACH_PATCH(patch, canvas, step) {
+        Block *block = patch.block;
+        block->still_to_come = -read_patch(patch, step->rewards);
+        for (int c = 0; c < 3; c++) {
+            block->colour_slope[c] = read_patch(patch, step->picture_slopes + plane_at(step, c));
+            block->still_to_come += block->colour_slope[c] * read_patch(patch, step->picture + plane_at(step, c));
+        }
+    }
 }

@@ -18,6 +18,7 @@ enum {
     SUM_ABS_WV = SUM_WVV + 3,
     SUM_COLOUR = SUM_ABS_WV + 2,
     SUM_WEIGHT = SUM_COLOUR + 3,
+    SUM_DEPTH,
     SUMS
 };
 
@@ -116,7 +117,7 @@ static inline void find_slopes(const Gaussian *g, const Step *step, const Footpr
         slope->quaternion[1 + k] = twice * (p.quaternion[0] * torque[k] + cross);
     }
 
-    memset(slope->mean, 0, sizeof slope->mean);
+    for (int k = 0; k < 3; k++) slope->mean[k] = sums[SUM_DEPTH] * step->view[2][k];
     for (int axis = 0; axis < 2; axis++) {
         float focal = step->camera.focal[axis], tangent_slope = focal * sums[SUM_WV + axis];
         if (!p.clamped[axis]) tangent_slope -= focal / p.depth * dot3(jacobian_slope[axis], step->view[2]);

@@ -7,12 +7,15 @@
 /* A block that lets less light through is finished: what lies behind is worth half a grey level. */
 #define MIN_LIGHT 0.002f
 
-typedef union {
-    struct {
-        Floats light, colour[3];
-    };
-    struct { /* the backward pass keeps the light, and has its own use for the rest */
-        Floats same_light, colour_slope[3], still_to_come;
+typedef struct {
+    Floats light, guide[2];
+    union {
+        struct {
+            Floats colour[3], reward;
+        };
+        struct { /* in the backward pass */
+            Floats colour_slope[3], still_to_come;
+        };
     };
 } Block;
 
@@ -73,17 +76,25 @@ static inline __attribute__((always_inline)) void sweep(Canvas *canvas, const Fo
     }
 }
 
+/* How far a depth is past each pixel's guide, and what it earns by being near: both times the pixel's weight. */
+static inline Floats depth_excess(const Block *block, float depth) { return depth * block->guide[1] - block->guide[0]; }
+static inline Floats depth_reward(const Block *block, float depth, float reach) {
+    return greater(reach * block->guide[0] - magnitude(depth_excess(block, depth)), all(0));
+}
+
 typedef struct {
     Floats colour[3];
+    float depth, reach;
 } Paint;
 
 static inline void add_paint(Block *block, const Sample *sample, void *context) {
     const Paint *paint = context;
     for (int c = 0; c < 3; c++) block->colour[c] += sample->weight * paint->colour[c];
+    block->reward += sample->weight * depth_reward(block, paint->depth, paint->reach);
 }
 
-static inline void blend(Canvas *canvas, const Footprint *f) {
-    Paint paint;
+static inline void blend(Canvas *canvas, const Footprint *f, float reach) {
+    Paint paint = {.depth = f->depth, .reach = reach};
     for (int c = 0; c < 3; c++) paint.colour[c] = greater(all(f->colour[c]), all(0));
     sweep(canvas, f, add_paint, &paint);
 }
