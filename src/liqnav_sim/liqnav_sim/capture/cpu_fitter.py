@@ -11,7 +11,9 @@ from liqnav_sim.capture.gaussians import DEPTH_REACH, REST, Gaussians, Lesson
 from liqnav_sim.render.binding import KernelCamera, checked_threads, instruction_set_rank, kernel
 
 FORWARD, LOSS, BACKWARD, DESCEND = range(4)
-_ARRAYS = "rows slopes first_moments second_moments tallies picture picture_slopes photo guide rewards lots rates penalties"
+_ARRAYS = (
+    "rows slopes first_moments second_moments tallies picture picture_slopes photo guide rewards lots rates penalties"
+)
 
 
 class _Step(ctypes.Structure):

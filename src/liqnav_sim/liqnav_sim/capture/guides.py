@@ -12,17 +12,19 @@ from scipy.sparse.csgraph import laplacian
 from scipy.sparse.linalg import splu
 
 from liqnav_core.geometry import Floats
+from liqnav_core.progress import progress_bar
 from liqnav_sim.capture.depth_map import DepthMap
-from liqnav_sim.capture.planes import Plane
+from liqnav_sim.capture.planes import Plane, find_planes
 from liqnav_sim.capture.survey import View
 
 WEIGHT = 0.6  # of a share of the depth, against the photo's loss
 STEP = 1.15  # between neighbouring depths, at an edge
-STEREO_AGREES, FIT_AGREES, FIT_WORTH = 0.02, 0.04, 0.4  # shares of a depth; of a stereo depth's vote
-NO_PLANE, FADING = 0.3, 0.3  # the agreement that a plane must beat; what each cell past its points takes from that
+AGREES = 0.025  # of a depth
+MAJORITY, SILENCE = 0.5, 0.003  # of the votes; of a vote, that a pixel with no depth casts for no plane
+NO_PLANE = 0.3  # the agreement that a plane must beat
 FEWEST_PIXELS = 30
 EDGE, LOOSEST = 6.0, 1e-3  # grey levels across which votes spread less; how well they cross any edge
-HOLD = 0.01  # of a vote on its own pixel, so that it spreads over about ten
+HOLD = 0.005  # of a vote on its own pixel, so that it spreads over about fourteen
 
 
 def guide_for(depths: DepthMap, view: View) -> Floats:
@@ -34,23 +36,31 @@ def guide_for(depths: DepthMap, view: View) -> Floats:
     return np.stack([cv2.warpAffine(plane, enlarging, size) for plane in (weights, weights * nearness)])
 
 
-def flattened(stereo: DepthMap, fitted: Floats, planes: Sequence[Plane]) -> DepthMap:
-    """A plane's depth where a pixel shows one. Stereo and the fit so far vote, and votes spread as far as an edge."""
-    view, opinions, candidates, agreements = stereo.view, np.stack([stereo.depths.ravel(), fitted.ravel()]), [], []
-    for depths, distances in (plane.seen_from(view) for plane in planes):
-        errors = np.log(opinions / depths) / [[STEREO_AGREES], [FIT_AGREES]]
-        agreement = np.nan_to_num(np.exp(-0.5 * errors**2)) / (1 + FADING * distances)
+def with_planes(maps: Sequence[DepthMap], up: Floats) -> list[DepthMap]:
+    planes, flat = find_planes(maps, up), []
+    with progress_bar("finding floors and walls", len(maps), "photo") as bar:
+        for each in maps:
+            flat.append(_flattened(each, planes))
+            bar.update()
+    return flat
+
+
+def _flattened(stereo: DepthMap, planes: Sequence[Plane]) -> DepthMap:
+    """Each stereo depth votes for the planes that it lies on, or for none, and votes spread as far as an edge."""
+    view, measured, candidates, agreements = stereo.view, stereo.depths.ravel(), [], []
+    for depths in (plane.seen_from(view) for plane in planes):
+        agreement = np.nan_to_num(np.exp(-0.5 * (np.log(measured / depths) / AGREES) ** 2))
         if (agreement > 0.6).sum() > FEWEST_PIXELS:
             candidates.append(depths)
             agreements.append(agreement)
     if not candidates:
         return stereo
-    votes, worth = np.array(agreements) ** 3, np.isfinite(opinions) * [[1], [FIT_WORTH]]
-    votes = (worth * votes / (votes.sum(0) + NO_PLANE**3)).sum(1)
-    shares = _spread(view, votes, np.maximum(worth.sum(0), FIT_WORTH)) * np.isfinite(candidates)
+    votes = np.array(agreements) ** 3
+    shares = _spread(view, votes / (votes.sum(0) + NO_PLANE**3), np.isfinite(measured) + SILENCE)
+    shares *= np.isfinite(candidates)
     best = np.take_along_axis(np.array(candidates), shares.argmax(0)[None], 0)[0]
-    is_flat = (shares.sum(0) > 0.5) & view.shows(view.pixels())
-    return DepthMap(view, np.where(is_flat, best, opinions[0]).reshape(stereo.depths.shape).astype(np.float32))
+    is_flat = (shares.sum(0) > MAJORITY) & view.shows(view.pixels())
+    return DepthMap(view, np.where(is_flat, best, measured).reshape(stereo.depths.shape).astype(np.float32))
 
 
 def _spread(view: View, votes: Floats, worth: Floats) -> Floats:

@@ -23,8 +23,8 @@ LAYER, CELL = 0.02, 0.15
 FEWEST_POINTS, FEWEST_CELLS = 40, 90  # in a layer; in a plane, which is about 2 m² in a room
 TRIES = 40  # for each direction
 STIFFNESS = 0.3  # against tilting, as of points spread over this variance
-OWN, SHADOWED = 2, 5  # deviations within which points are a plane's, and within which they make no other
-REACH = 6  # cells past its points
+OWN, SHADOWED = 2, 3  # deviations within which points are a plane's, and within which they make no other
+REACH = 10  # cells past its points
 
 
 class Plane(NamedTuple):
@@ -32,16 +32,16 @@ class Plane(NamedTuple):
     offset: float
     to_cells: Floats  # [2, 3]
     corner: Floats  # [2]
-    distances: Floats  # of each cell from the nearest one with points, in cells
+    extent: NDArray[np.bool_]  # of its cells
 
-    def seen_from(self, view: View) -> tuple[Floats, Floats]:
-        """For each pixel, its depth or NaN, and the distance there from its points."""
+    def seen_from(self, view: View) -> Floats:
+        """Its depth at each pixel, or NaN."""
         eye, pixels = view.pose.position, view.pixels()
         rays, height = view.unproject(pixels, np.ones(len(pixels))) - eye, self.normal @ eye - self.offset
         depths = height / np.maximum(-rays @ self.normal, 1e-6)
         cells = ((eye + depths[:, None] * rays) @ self.to_cells.T - self.corner).astype(int)
-        distances = self.distances[tuple(cells.clip(0, np.subtract(self.distances.shape, 1)).T)]
-        return np.where((distances <= REACH) & (height > 0), depths, np.nan), distances
+        inside = self.extent[tuple(cells.clip(0, np.subtract(self.extent.shape, 1)).T)]
+        return np.where(inside & (height > 0), depths, np.nan)
 
 
 def find_planes(maps: Sequence[DepthMap], up: Floats) -> list[Plane]:
@@ -117,7 +117,8 @@ def _planes_across(normal: Floats, points: Floats, noise: Floats) -> Iterator[tu
             free &= ~((errors < OWN) | (errors < SHADOWED) & area[cells])
             untried &= free
             tilted, offset = normal - fit[:2] @ axes[:2], fit[2] - fit[:2] @ middle
-            yield Plane(tilted, offset, axes[:2] / CELL, corner, ndimage.distance_transform_edt(~area)), errors < OWN
+            extent = ndimage.distance_transform_edt(~area) <= REACH
+            yield Plane(tilted, offset, axes[:2] / CELL, corner, extent), errors < OWN
 
 
 def _fitted(terms: Floats, heights: Floats, noise: Floats, start: float) -> Floats:

@@ -19,8 +19,8 @@ from liqnav_sim.capture.survey import Survey, View
 from liqnav_sim.render.binding import kernel
 
 SIDE = 340  # px, about which pictures are matched
-CELL = 2  # px; as in render/kernel/stereo.c
-LEVELS = ((2, 4, 4, 0.3), (1, 2, 0, 0.05))  # how much smaller again; the kernel's sweeps, leaps and stride
+CELL = 2  # px at that size
+WIDE_SEARCH, NARROW_SEARCH, FINE_SEARCH = (4, 4, 0.3), (2, 0, 0.05), (2, 0, 0.02)  # sweeps, leaps and stride
 PARTNERS, FEWEST_SHARED = 7, 3  # points
 BEST_ANGLE, LEAST_ANGLE = np.radians(10), np.radians(1.5)  # between two views of a point
 LEAST_MATCH = 0.3
@@ -35,7 +35,7 @@ class _Photo(ctypes.Structure):
 
 def stereo_depths(survey: Survey, threads: int) -> list[DepthMap]:
     """For each training view. A depth is NaN unless other views find the same."""
-    views = [view.shrunk(max(1, round(max(view.planes.shape) / SIDE))) for view in survey.training]
+    views = survey.training
     partners = [_partners(view, views, survey.points) for view in views]
     found: dict[View, DepthMap] = {}
     with ThreadPoolExecutor(threads) as pool, progress_bar("stereo", len(views), "photo") as bar:
@@ -95,24 +95,36 @@ def _warp(own: View, other: View) -> Floats:
 
 
 def _matched(view: View, partners: Sequence[View], points: Floats) -> DepthMap:
-    coarse, cells = view.shrunk(LEVELS[0][0] * CELL), view.shrunk(CELL)
+    """Each level starts from the last, and what a finer one cannot match keeps the coarser depth."""
+    factor = max(1, round(max(view.planes.shape) / SIDE))
+    coarse, cells = view.shrunk(2 * CELL * factor), view.shrunk(CELL * factor)
     rough = _rough_depths(coarse, points, coarse.pixels()).reshape(coarse.planes.shape[1:])
     if not partners or np.isnan(rough).any():
         return DepthMap(cells, np.full(cells.planes.shape[1:], np.nan, np.float32))
     bounds = (ctypes.c_float * 2)(0.1 / rough.max(), 4 / rough.min())
-    planes = np.dstack([1 / rough, np.zeros((*rough.shape, 2))]).astype(np.float32)
-    for factor, *search in LEVELS:
-        views = [each.shrunk(factor) for each in (view, *partners)]
-        planes = _enlarged(planes, views[0].camera.height // CELL, views[0].camera.width // CELL)
+
+    def searched(planes: Floats, shrinking: int, cell: int, search: tuple[int, int, float]) -> Floats:
+        views = [each.shrunk(shrinking) for each in (view, *partners)]
         greys = [cv2.GaussianBlur(each.planes.mean(0, dtype=np.float32), (0, 0), 0.7) for each in views]
         pictures = [
             _Photo(grey.ctypes.data, grey.shape[::-1], tuple(_warp(views[0], each).ravel()))
             for each, grey in zip(views, greys, strict=True)
         ]
         listed, matches = (_Photo * len(views))(*pictures), np.empty(planes.shape[:2], np.float32)
-        kernel().splat_stereo(listed, len(views), bounds, *search, planes.ctypes.data, matches.ctypes.data)
-    is_matched = (matches > LEAST_MATCH) & (True if cells.masked is None else ~cells.masked)
-    return DepthMap(cells, np.where(is_matched, 1 / planes[..., 0], np.nan))
+        kernel().splat_stereo(listed, len(views), bounds, cell, *search, planes.ctypes.data, matches.ctypes.data)
+        return matches
+
+    planes = np.dstack([1 / rough, np.zeros((*rough.shape, 2))]).astype(np.float32)
+    searched(planes, 2 * factor, CELL, WIDE_SEARCH)
+    planes = _enlarged(planes, *cells.planes.shape[1:])
+    matches = searched(planes, factor, CELL, NARROW_SEARCH)
+    nearness = np.where(matches > LEAST_MATCH, planes[..., 0], np.nan)
+    if factor > 1:  # a patch that straddles an edge takes the near side's depth, so smaller ones end the search
+        finer = next(each for each in range((factor + 1) // 2, 0, -1) if CELL * factor % each == 0)
+        planes[..., 1:] *= finer / factor
+        matches = searched(planes, finer, CELL * factor // finer, FINE_SEARCH)
+        nearness = np.where(matches > LEAST_MATCH, planes[..., 0], nearness)
+    return DepthMap(cells, 1 / nearness if cells.masked is None else np.where(cells.masked, np.nan, 1 / nearness))
 
 
 def _enlarged(planes: Floats, height: int, width: int) -> Floats:

@@ -18,15 +18,13 @@ from liqnav_sim.capture import gaussians as columns
 from liqnav_sim.capture.backdrop import with_backdrop
 from liqnav_sim.capture.depth_map import DepthMap, in_mid_air
 from liqnav_sim.capture.gaussians import Fitter, Gaussians, Lesson
-from liqnav_sim.capture.guides import flattened, guide_for
-from liqnav_sim.capture.planes import Plane, find_planes
+from liqnav_sim.capture.guides import guide_for, with_planes
 from liqnav_sim.capture.refining import refined
 from liqnav_sim.capture.seeding import seed_splats
 from liqnav_sim.capture.survey import Survey, View
-from liqnav_sim.render.cpu import CpuRenderer
 from liqnav_sim.splats.cloud import Splats
 
-CHECKPOINT_VERSION = 2
+CHECKPOINT_VERSION = 1
 CHECKPOINT_INTERVAL = 20.0  # s
 STEPS_PER_PHOTO, FEWEST_STEPS = 30, 2500
 PIXELS_PER_GAUSSIAN, MOST_GAUSSIANS = 80, 1_000_000
@@ -34,7 +32,6 @@ SHORTEST_ROUND = 60  # steps between refinements
 SHRINKING = ((0.15, 4), (0.55, 2))  # until which share of training the photos are how much smaller
 SMALLEST_SIDE = 128
 GROWING, REFINING = 0.65, 0.8  # shares of training
-FLATTENING = 0.35  # the share by which the fit can say which plane each pixel shows
 MEAN_RATES = (6e-3, 1.5e-4)
 SCALE_RATE, TURN_RATE, OPACITY_RATE, COLOUR_RATE, REST_RATE = 0.01, 0.003, 0.05, 0.004, 0.0005
 OPACITY_PENALTY = 0.03
@@ -64,16 +61,16 @@ class Plan(Settings):
 
 def train(survey: Survey, maps: Sequence[DepthMap], up: Floats, plan: Plan, fitter: Fitter, checkpoint: Path) -> Splats:
     """Goes on from the checkpoint if there is one, to the same result as an unbroken run."""
-    planes = find_planes(maps, up)
+    guides = dict(zip(survey.training, with_planes(maps, up), strict=True))
     if checkpoint.exists():
-        begun, step, gaussians, guides = read_checkpoint(checkpoint)
+        begun, step, gaussians = read_checkpoint(checkpoint)
         if begun != plan:
             options = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in begun)
             raise InputError(f"{checkpoint}: is unfinished training with {options}; give those to go on, or delete it")
     else:
-        seeds = seed_splats(survey, maps, plan.sh_degree, plan.gaussians // 2, np.random.default_rng(plan.seed))
-        step, gaussians, guides = 0, Gaussians.from_splats(seeds), []
-    guides = guides or [each.depths for each in maps]
+        rng = np.random.default_rng(plan.seed)
+        seeds = seed_splats(survey, list(guides.values()), plan.sh_degree, plan.gaussians // 2, rng)
+        step, gaussians = 0, Gaussians.from_splats(seeds)
     laps = math.ceil(SHORTEST_ROUND / len(survey.training))
     dropout = SPARSE_DROPOUT if survey.is_sparse else 0.0
     shrunk = functools.cache(View.shrunk)
@@ -82,19 +79,16 @@ def train(survey: Survey, maps: Sequence[DepthMap], up: Floats, plan: Plan, fitt
         while step < plan.steps:
             rng, losses = np.random.default_rng([plan.seed, step]), []
             is_fine = step >= SHRINKING[-1][0] * plan.steps
-            in_use = [index for index, view in enumerate(survey.training) if not (is_fine and view.is_blurred)]
-            order = np.concatenate([rng.permutation(in_use) for _ in range(laps)])
-            if step <= FLATTENING * plan.steps < step + len(order):
-                bar.set_postfix_str("flattening floors and walls")
-                guides = _flattened(maps, gaussians, planes)
+            views = [view for view in survey.training if not (is_fine and view.is_blurred)]
+            order = np.concatenate([rng.permutation(len(views)) for _ in range(laps)])
             fitter.load(gaussians)
             for index in order[: plan.steps - step]:
-                view, done = survey.training[index], step / plan.steps
+                view, done = views[index], step / plan.steps
                 factor = _shrinking(view, done)
                 view = shrunk(view, factor) if factor > 1 else view
                 background = rng.random(3)  # one that keeps changing can be hidden only by opaque surfaces
                 lots = rng.random(len(gaussians), np.float32) - dropout * min(1, (1 - done) / DROPOUT_FADES_OVER)
-                guide = guide_for(DepthMap(maps[index].view, guides[index]), view)
+                guide = guide_for(guides[views[index]], view)
                 losses.append(fitter.learn(Lesson(view, background, lots, *_rates(gaussians, done, factor), guide)))
                 step += 1
                 bar.update()
@@ -105,14 +99,9 @@ def train(survey: Survey, maps: Sequence[DepthMap], up: Floats, plan: Plan, fitt
                 gaussians = refined(gaussians, round(plan.gaussians * min(1, 0.5 + 0.5 * step / plan.steps / GROWING)))
             bar.set_postfix_str(f"loss {np.mean(losses):.3f}, {len(gaussians):,} Gaussians", refresh=False)
             if time.monotonic() - saved_at > CHECKPOINT_INTERVAL or step == plan.steps:
-                _write_checkpoint(checkpoint, plan, step, gaussians, guides)
+                _write_checkpoint(checkpoint, plan, step, gaussians)
                 saved_at = time.monotonic()
     return with_backdrop(gaussians.splats(), survey)
-
-
-def _flattened(maps: Sequence[DepthMap], gaussians: Gaussians, planes: Sequence[Plane]) -> list[Floats]:
-    renderer = CpuRenderer(gaussians.splats(), 1)
-    return [flattened(each, renderer.render(each.view.camera, each.view.pose).depth, planes).depths for each in maps]
 
 
 def _shrinking(view: View, done: float) -> int:
@@ -132,11 +121,10 @@ def _rates(gaussians: Gaussians, done: float, shrinking: int) -> tuple[Floats, F
     return rates, penalties
 
 
-def _write_checkpoint(path: Path, plan: Plan, step: int, gaussians: Gaussians, guides: Sequence[Floats]) -> None:
+def _write_checkpoint(path: Path, plan: Plan, step: int, gaussians: Gaussians) -> None:
     with atomic_output(path) as partial:
         np.savez(
             partial,
-            *guides,
             version=CHECKPOINT_VERSION,
             plan=plan.model_dump_json(),
             step=step,
@@ -145,15 +133,13 @@ def _write_checkpoint(path: Path, plan: Plan, step: int, gaussians: Gaussians, g
         )
 
 
-def read_checkpoint(path: Path) -> tuple[Plan, int, Gaussians, list[Floats]]:
-    """Version 1 has no guides."""
+def read_checkpoint(path: Path) -> tuple[Plan, int, Gaussians]:
     try:
         with np.load(path) as stored:
             version, step, rows, moments = (stored[key] for key in ("version", "step", "rows", "moments"))
             begun = Plan.model_validate_json(str(stored["plan"]))
-            guides = [stored[key] for key in stored if key.startswith("arr_")]
-        if version not in (1, CHECKPOINT_VERSION) or moments.shape != (2, *rows.shape) or rows.dtype != np.float32:
+        if version != CHECKPOINT_VERSION or moments.shape != (2, *rows.shape) or rows.dtype != np.float32:
             raise ValueError("another format")
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: not a checkpoint that this liqnav can read; delete it to train again") from error
-    return begun, int(step), Gaussians(rows, moments, np.zeros((len(rows), 3), np.float32)), guides
+    return begun, int(step), Gaussians(rows, moments, np.zeros((len(rows), 3), np.float32))

@@ -90,7 +90,9 @@ class Capture:
             return earlier if kept == earlier else plan
         return plan
 
-    def splats(self, survey: Survey, maps: Sequence[DepthMap], up: Floats, plan: Plan, fitter: Fitter, threads: int) -> Splats:
+    def splats(
+        self, survey: Survey, maps: Sequence[DepthMap], up: Floats, plan: Plan, fitter: Fitter, threads: int
+    ) -> Splats:
         """Trained, in the survey's coordinates."""
         if self.record.trained != plan or not self.trained_file.exists():
             middle, unit = survey.middle_and_unit()

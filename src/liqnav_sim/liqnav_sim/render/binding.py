@@ -68,7 +68,7 @@ def kernel() -> ctypes.CDLL:
     library.splat_solids.restype = ctypes.POINTER(ctypes.c_int32)
     library.splat_render_textbook.argtypes = [pointer, integer, pointer, pointer, pointer]
     library.splat_fit.argtypes = [pointer, integer, pointer]
-    library.splat_stereo.argtypes = [pointer, integer, pointer, integer, integer, ctypes.c_float, pointer, pointer]
+    library.splat_stereo.argtypes = [pointer, integer, pointer, *[integer] * 3, ctypes.c_float, pointer, pointer]
     library.rotorcraft_fly.argtypes = [pointer, pointer, pointer, integer]
     return library
 

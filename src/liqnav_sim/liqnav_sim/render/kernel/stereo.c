@@ -7,7 +7,7 @@
 
 _Static_assert(LANES == 4, "this is built once, for the baseline instruction set");
 
-enum { RINGS = 2, SAMPLES = (2 * RINGS + 1) * (2 * RINGS + 1) - 1, VECTORS = SAMPLES / LANES, CELL = 2, FAR = 3 };
+enum { RINGS = 2, SAMPLES = (2 * RINGS + 1) * (2 * RINGS + 1) - 1, VECTORS = SAMPLES / LANES, APART = 2, FAR = 3 };
 
 #define NOISE_VARIANCE 0.5f /* grey levels squared; plainer patches match nothing */
 #define EDGE 25.0f          /* grey levels; a sample this unlike the middle may be of something else */
@@ -32,7 +32,7 @@ typedef struct {
     Floats offset[2][VECTORS], weight[VECTORS], contrast[VECTORS]; /* the contrast is weighted, and scaled to correlate */
     float centre[2];
     const Photo *partners;
-    int partner_count;
+    int partner_count, cell;
     const Plane *neighbours[4];
 } Patch;
 
@@ -94,8 +94,8 @@ static inline float mismatch(const Patch *patch, const Photo *other, Plane plane
     return cost < WORST ? cost : WORST;
 }
 
-static inline Plane shifted(Plane plane, int columns, int rows) {
-    plane.nearness += CELL * (plane.slope[0] * (float)columns + plane.slope[1] * (float)rows);
+static inline Plane shifted(Plane plane, int pixels, const int step[2]) {
+    plane.nearness += (float)pixels * (plane.slope[0] * (float)step[0] + plane.slope[1] * (float)step[1]);
     return plane;
 }
 
@@ -105,7 +105,7 @@ static float roughness(const Patch *patch, Plane plane) {
     float cost = 0;
     for (int k = 0; k < 4; k++) {
         if (!patch->neighbours[k]) continue;
-        float gap = fabsf(patch->neighbours[k]->nearness - shifted(plane, STEPS[k][0], STEPS[k][1]).nearness);
+        float gap = fabsf(patch->neighbours[k]->nearness - shifted(plane, patch->cell, STEPS[k]).nearness);
         cost += gap < OFF_PLANE * plane.nearness ? gap / (OFF_PLANE * plane.nearness) : 1;
     }
     return SMOOTHNESS * (float)patch->partner_count * cost;
@@ -128,23 +128,24 @@ static void consider(const Patch *patch, Plane plane, const float range[2], Best
 /* In -1..1. */
 static inline float draw(uint32_t *state) { return (float)(int32_t)(*state = *state * 1664525u + 1013904223u) / 0x1p31f; }
 
-/* Sweeps to and fro. `pictures` begins with the own one, and `planes` and `matches` have a cell for each 2×2 of its
-   pixels. A match is about the number of partners that agree. In each sweep a cell tries `leaps` far-off
+/* Sweeps to and fro. `pictures` begins with the own one, and `planes` and `matches` have a cell for each square of
+   `width` of its pixels. A match is about the number of partners that agree. In each sweep a cell tries `leaps` far-off
    nearnesses, and varies its own by the share `stride`. */
-EXPORT void splat_stereo(const Photo *pictures, int count, const float range[2], int sweeps, int leaps,
+EXPORT void splat_stereo(const Photo *pictures, int count, const float range[2], int width, int sweeps, int leaps,
                          float stride, Plane *planes, float *matches) {
-    int columns = pictures->size[0] / CELL, rows = pictures->size[1] / CELL, side = 2 * RINGS + 1;
-    Patch patch = {.partners = pictures + 1, .partner_count = count - 1};
+    int columns = pictures->size[0] / width, rows = pictures->size[1] / width, side = 2 * RINGS + 1;
+    Patch patch = {.partners = pictures + 1, .partner_count = count - 1, .cell = width};
     for (int i = 0; i < SAMPLES; i++) {
         int place = i + (i >= SAMPLES / 2);
-        patch.offset[0][i / LANES][i % LANES] = (float)(CELL * (place % side - RINGS));
-        patch.offset[1][i / LANES][i % LANES] = (float)(CELL * (place / side - RINGS));
+        patch.offset[0][i / LANES][i % LANES] = (float)(APART * (place % side - RINGS));
+        patch.offset[1][i / LANES][i % LANES] = (float)(APART * (place / side - RINGS));
     }
     uint32_t state = 1;
     for (int sweep = 0; sweep < sweeps; sweep++, stride *= 0.6f)
         for (int i = 0; i < rows * columns; i++) {
             int cell = sweep % 2 ? rows * columns - 1 - i : i, x = cell % columns, y = cell / columns;
-            patch.centre[0] = CELL * (float)x + 0.5f, patch.centre[1] = CELL * (float)y + 0.5f;
+            patch.centre[0] = (float)width * ((float)x + 0.5f) - 0.5f;
+            patch.centre[1] = (float)width * ((float)y + 0.5f) - 0.5f;
             read_patch(&patch, pictures);
             const Plane *far[4];
             for (int k = 0; k < 4; k++) {
@@ -156,11 +157,11 @@ EXPORT void splat_stereo(const Photo *pictures, int count, const float range[2],
             consider(&patch, planes[cell], range, &best);
             for (int k = sweep % 2 * 2; k < sweep % 2 * 2 + 2; k++)
                 if (patch.neighbours[k])
-                    consider(&patch, shifted(*patch.neighbours[k], -STEPS[k][0], -STEPS[k][1]), range, &best);
+                    consider(&patch, shifted(*patch.neighbours[k], -width, STEPS[k]), range, &best);
             /* Depths further off give a better slope than a small patch does. */
             Plane plane = best.plane;
             for (int axis = 0; axis < 2; axis++)
-                plane.slope[axis] = (far[axis + 2]->nearness - far[axis]->nearness) / (2 * FAR * CELL);
+                plane.slope[axis] = (far[axis + 2]->nearness - far[axis]->nearness) / (float)(2 * FAR * width);
             consider(&patch, plane, range, &best);
             for (int leap = 0; leap < leaps; leap++)
                 consider(&patch, (Plane){best.plane.nearness * exp2f(LEAP * draw(&state)), {0, 0}}, range, &best);
