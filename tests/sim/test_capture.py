@@ -29,6 +29,7 @@ from liqnav_sim.capture.work import Capture
 from splat_helpers import FUZZ_ROUNDS, mutated
 
 BRIEF = ("--steps", 200, "--gaussians", 20_000, "--device", "cpu")
+UP = np.array([0.0, 0, 1])
 
 
 @pytest.fixture(scope="module")
@@ -138,12 +139,12 @@ def test_an_interrupted_training_ends_as_an_unbroken_one_does(monkeypatch, tmp_p
     survey, plan = surveyed[1], Plan(steps=100, gaussians=3000, sh_degree=1, seed=3)
     survey = Survey([view.shrunk(2) for view in survey.views], survey.points)
     maps = stereo_depths(survey, 1)
-    whole = training.train(survey, maps, plan, CpuFitter(), tmp_path / "whole.npz")
+    whole = training.train(survey, maps, UP, plan, CpuFitter(), tmp_path / "whole.npz")
     with pytest.raises(KeyboardInterrupt):
-        training.train(survey, maps, plan, Interrupted(), tmp_path / "cut.npz")
+        training.train(survey, maps, UP, plan, Interrupted(), tmp_path / "cut.npz")
     with pytest.raises(InputError, match="unfinished training with --steps 100 --gaussians 3000"):
-        training.train(survey, maps, plan.model_copy(update={"steps": 50}), CpuFitter(), tmp_path / "cut.npz")
-    resumed = training.train(survey, maps, plan, fitter := Interrupted(), tmp_path / "cut.npz")
+        training.train(survey, maps, UP, plan.model_copy(update={"steps": 50}), CpuFitter(), tmp_path / "cut.npz")
+    resumed = training.train(survey, maps, UP, plan, fitter := Interrupted(), tmp_path / "cut.npz")
     assert fitter.steps == 30
     np.testing.assert_array_equal(resumed.means, whole.means)
     np.testing.assert_array_equal(resumed.sh_rest, whole.sh_rest)
@@ -153,10 +154,10 @@ def test_held_out_photos_never_reach_the_scene(tmp_path, surveyed):
     survey, plan = surveyed[1], Plan(steps=20, gaussians=2000, sh_degree=0, seed=0)
     views = [view.shrunk(2) for view in survey.views]
     both = Survey(views, survey.points)
-    first = training.train(both, stereo_depths(both, 1), plan, CpuFitter(), tmp_path / "first.npz")
+    first = training.train(both, stereo_depths(both, 1), UP, plan, CpuFitter(), tmp_path / "first.npz")
     for view in both.held_out:
         view.planes[:] = 0
-    second = training.train(both, stereo_depths(both, 1), plan, CpuFitter(), tmp_path / "second.npz")
+    second = training.train(both, stereo_depths(both, 1), UP, plan, CpuFitter(), tmp_path / "second.npz")
     np.testing.assert_array_equal(first.colours, second.colours)
 
 
@@ -180,7 +181,7 @@ def test_a_blurred_photo_is_dropped_from_the_fine_fit_unless_it_alone_shows_some
     survey = with_blur_marked(Survey(views, surveyed[1].points))
     assert [view.name for view in survey.views if view.is_blurred] == ["0005.png"]
     plan = Plan(steps=80, gaussians=1000, sh_degree=0, seed=0)
-    training.train(survey, stereo_depths(survey, 1), plan, Watched(), tmp_path / "checkpoint.npz")
+    training.train(survey, stereo_depths(survey, 1), UP, plan, Watched(), tmp_path / "checkpoint.npz")
     assert ("0005.png" in taught[:70], "0005.png" in taught[70:]) == (True, False)
     assert not any(view.is_blurred for view in with_blur_marked(Survey(views[4:7], survey.points)).views)
 

@@ -11,6 +11,7 @@ import gsplat_on_cpu
 from helpers import psnr, random_splats
 from liqnav_core.camera import Camera
 from liqnav_core.geometry import Pose
+from liqnav_sim.capture import cpu_fitter
 from liqnav_sim.capture import gaussians as columns
 from liqnav_sim.capture.cpu_fitter import CpuFitter
 from liqnav_sim.capture.gaussians import Gaussians, Lesson
@@ -37,7 +38,8 @@ def lesson_for(gaussians, pose, camera=CAMERA, seed=0):
     photo = rng.integers(256, size=(3, camera.height, camera.width), dtype=np.uint8)
     view = View("photo", camera, pose, photo, np.empty(0, np.intp), np.array([0.9, 1, 1.2]))
     rates, penalties = rng.uniform(0.001, 0.01, width), 0.02 * (np.arange(width) == columns.LOGIT_OPACITY)
-    return Lesson(view, rng.random(3), rng.random(len(gaussians)) - 0.2, rates, penalties)
+    guide = rng.random(photo.shape[1:]) * np.reshape((1, 1 / 8), (2, 1, 1))
+    return Lesson(view, rng.random(3), rng.random(len(gaussians)) - 0.2, rates, penalties, guide)
 
 
 def relative_error(ours, theirs):
@@ -53,13 +55,18 @@ def test_gradients_match_autograd(monkeypatch, instruction_set, degree):
     gaussians.rows[:, columns.QUATERNION] *= 1.7
     fitter = CpuFitter(2, instruction_set)
     fitter.load(gaussians)
-    picture = fitter.draw(CAMERA, pose, background).copy()
+    trust = np.random.default_rng(1).uniform(0, 30, (CAMERA.height, CAMERA.width))
+    picture = fitter.draw(CAMERA, pose, background, np.stack([trust, trust / 3])).copy()
     weights = np.random.default_rng(0).standard_normal(picture.shape)
 
     rows = torch.tensor(gaussians.rows, requires_grad=True)
-    drawn, cover, _ = cuda.rasterised(shapes_of(rows), colours_of(rows, cuda.tensor(pose.position)), CAMERA, [pose])
-    expected = (drawn[0] + (1 - cover[0]) * cuda.tensor(background)).permute(2, 0, 1)
-    (expected * cuda.tensor(weights)).sum().backward()
+    depths = (rows[:, columns.MEAN] - cuda.tensor(pose.position)) @ cuda.tensor(pose.rotation[:, :1])
+    rewards = (columns.DEPTH_REACH - (depths / 3 - 1).abs()).relu()  # with one guiding depth, each is like a colour
+    assert rewards.count_nonzero() > 10
+    colours = torch.cat([colours_of(rows, cuda.tensor(pose.position)), rewards], 1)
+    drawn, cover, _ = cuda.rasterised(shapes_of(rows), colours, CAMERA, [pose])
+    expected = (drawn[0, ..., :3] + (1 - cover[0]) * cuda.tensor(background)).permute(2, 0, 1)
+    ((expected * cuda.tensor(weights)).sum() - (drawn[0, ..., 3] * cuda.tensor(trust)).sum()).backward()
 
     np.testing.assert_allclose(picture, expected.detach(), atol=0.005)
     slopes = fitter.slopes(weights)
@@ -103,6 +110,8 @@ def test_the_gsplat_fitter_takes_the_steps_that_the_kernel_takes(monkeypatch, de
         gsplat_on_cpu.install(monkeypatch)
     elif problem := cuda_problem():
         pytest.skip(f"needs a GPU: {problem}")
+    for module in (columns, cpu_fitter):  # they agree while a pixel's Gaussians are in reach on one side of its guide
+        monkeypatch.setattr(module, "DEPTH_REACH", 1.0)
     (ours, our_losses, start), (theirs, their_losses, _) = trained(CpuFitter()), trained(CudaFitter())
     assert their_losses == pytest.approx(our_losses, rel=2e-3)
     assert relative_error(theirs.rows - start.rows, ours.rows - start.rows) < 0.1

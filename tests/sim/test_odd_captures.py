@@ -133,7 +133,7 @@ def test_a_masked_occluder_leaves_nothing_in_the_scene(tmp_path):
     edited(source, lambda values: [frame.update(mask_path="mask.png") for frame in values["frames"]])
     capture = Capture(source, tmp_path / "work", 1024, 0)
     survey, plan = capture.survey(1), Plan(steps=100, gaussians=20_000, sh_degree=0, seed=0)
-    splats = capture.splats(survey, stereo_depths(survey, 1), plan, CpuFitter(), 1)
+    splats = capture.splats(survey, stereo_depths(survey, 1), np.array([0.0, 0, 1]), plan, CpuFitter(), 1)
     red, green, blue = splats.colours.T
     assert not (np.minimum(red, blue) > green + 0.4).any()
     assert min(score.psnr for score in capture.record.held_out) > 18

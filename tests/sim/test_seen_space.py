@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import yaml
+from PIL import ExifTags, Image
 from scipy.spatial.transform import Rotation
 
 import photo_helpers as photos
@@ -20,7 +21,9 @@ from liqnav_core.map_file import read_map
 from liqnav_sim.capture import hints
 from liqnav_sim.capture.depth_map import DepthMap
 from liqnav_sim.capture.floor import level_from_photos
+from liqnav_sim.capture.photos import Photo
 from liqnav_sim.capture.sight import sight_of
+from liqnav_sim.capture.source import Source
 from liqnav_sim.capture.stereo import stereo_depths
 from liqnav_sim.capture.survey import Survey
 from liqnav_sim.capture.work import Capture
@@ -85,6 +88,21 @@ def test_stereo_finds_slanted_floors_and_walls(surveyed, renderer):
         true = renderer.render(view.camera, POSES[int(view.name[:4])]).depth
         errors.append(np.nan_to_num(np.abs(depths / true - 1), nan=1))
     assert np.mean(np.array(errors) < 0.03) > 0.7
+
+
+@pytest.mark.parametrize(("tag", "quarters"), [(6, 1), (3, 2), (8, 3)])
+def test_posed_photos_that_are_stored_turned_give_up_by_their_exif_tag(surveyed, tmp_path, tag, quarters):
+    exif, (survey, maps) = Image.Exif(), surveyed
+    exif[ExifTags.Base.Orientation] = tag
+    folder = photos.colmap_folder(tmp_path, np.zeros((16, 108, 144, 3), np.uint8))
+    for file in (folder / "images").iterdir():
+        Image.new("RGB", (144, 108)).save(file, exif=exif)
+    (roll,) = Source(folder, 1024, 0).rolls([Photo(source="3.png", name="copy")]).values()
+    # Each quarter turn of the stored picture to the left rolls its camera to the right.
+    stored = Rotation.from_euler("X", quarters * math.pi / 2).as_matrix()
+    views = [replace(view, pose=Pose(view.pose.position, view.pose.rotation @ stored)) for view in survey.views]
+    level = level_from_photos(Survey(views, survey.points), maps, rolls={view.name: roll for view in views})
+    assert level.up == pytest.approx((0, 1, 0), abs=0.02)
 
 
 def test_arkits_metres_are_kept_and_only_what_was_seen_through_is_free(capsys, captured, tmp_path):

@@ -1,6 +1,8 @@
 """From a video's frames to their places."""
 
+import copy
 import functools
+import itertools
 
 import cv2
 import numpy as np
@@ -10,7 +12,8 @@ from PIL import Image
 import photo_helpers as yard
 from liqnav_core.errors import InputError
 from liqnav_sim.capture import sfm
-from liqnav_sim.capture.agreement import Agreement
+from liqnav_sim.capture.agreement import Agreement, best_shown, evidence
+from liqnav_sim.capture.colmap import pycolmap
 from liqnav_sim.capture.tracking import follow
 from liqnav_sim.capture.video import copy_frames
 from liqnav_sim.capture.work import Capture
@@ -84,3 +87,36 @@ def test_hlg_video_has_the_colours_of_its_sdr_twin(tmp_path, test_data, monkeypa
     monkeypatch.setattr(cv2, "__version__", "4.11.0")
     with pytest.raises(InputError, match=r"BT\.2020 colours, which need OpenCV 4\.13"):
         copy_frames(test_data / "cases/video_hlg/bad.mov", tmp_path, 1024, 20)
+
+
+def test_sightings_that_drift_do_not_bend_the_path():
+    pycolmap.set_random_seed(0)
+    true = pycolmap.synthesize_dataset({"num_rigs": 1, "num_frames_per_rig": 8, "num_points3D": 150})
+    model, rng = copy.deepcopy(true), np.random.default_rng(0)
+    for image in model.images.values():
+        drift = rng.normal(0, 2, 2)
+        for point in image.points2D:
+            point.xy = point.xy + rng.normal(0, 0.1, 2) + drift * (rng.random() < 0.25)
+    sfm._adjust(model, 1)
+    for image in model.images.values():
+        errors = [
+            np.linalg.norm(image.project_point(model.point3D(point.point3D_id).xyz) - exact.xy)
+            for point, exact in zip(image.points2D, true.image(image.image_id).points2D, strict=True)
+            if point.has_point3D()
+        ]
+        assert np.median(errors) < 0.15
+
+
+def test_a_short_stretch_that_shows_much_is_kept_before_a_longer_one_of_bare_walls(tmp_path):
+    options = {"num_rigs": 1, "num_frames_per_rig": 9}
+    with pycolmap.Database.open(tmp_path / "matches.db") as database:
+        whole = pycolmap.synthesize_dataset(options, database)
+        for a, b in itertools.combinations(range(1, 10), 2):
+            geometry = database.read_two_view_geometry(a, b)
+            geometry.inlier_matches = geometry.inlier_matches[: 100 if b <= 4 else 15 * (a > 4)]
+            database.delete_two_view_geometry(a, b)
+            database.write_two_view_geometry(a, b, geometry)
+    rich, bare = copy.deepcopy(whole), copy.deepcopy(whole)
+    for number, image in whole.images.items():
+        (bare if number <= 4 else rich).deregister_frame(image.frame_id)
+    assert best_shown([bare, rich], evidence(tmp_path / "matches.db")) is rich

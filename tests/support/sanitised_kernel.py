@@ -1,6 +1,6 @@
 """Packs, merges, draws and trains degenerate Gaussians with the kernel in the given folder, on each of its builds.
 
-Then flies a vehicle, and asks its grids about points at their edges, and far outside.
+Then flies a vehicle, matches pictures of noise, and asks its grids about points at their edges, and far outside.
 """
 
 import sys
@@ -14,8 +14,10 @@ from helpers import random_splats
 from liqnav_core.camera import Camera
 from liqnav_core.distance_grid import DistanceGrid
 from liqnav_core.geometry import Command, Pose
+from liqnav_sim.capture import survey
 from liqnav_sim.capture.cpu_fitter import CpuFitter
 from liqnav_sim.capture.gaussians import Gaussians
+from liqnav_sim.capture.stereo import stereo_depths
 from liqnav_sim.render.binding import instruction_sets, kernel
 from liqnav_sim.render.cpu import CpuRenderer, View
 from liqnav_sim.render.grids import centimetres, clearances, described, followed, marched, traced
@@ -42,11 +44,18 @@ for name in instruction_sets():
 
         fitter = CpuFitter(2, name)
         fitter.load(Gaussians.from_splats(splats))
-        assert fitter.draw(camera, Pose(), np.zeros(3)).any()
+        assert fitter.draw(camera, Pose(), np.zeros(3), rng.random((2, height, width))).any()
         fitter.slopes(fitter.compare(np.float32(0.5))[1].copy())
     print(name)
 
 assert np.isfinite(CompiledVehicle(load_airframe()).foresee(Command(1e9, -1e9, 5, 50), (9, 0, 0), 999).position).all()
+
+seen = rng.uniform((2, -1, -1), (4, 1, 1), (30, 3))
+for width, height in [(97, 97), (701, 37)]:
+    planes, camera = rng.integers(256, size=(3, height, width), dtype=np.uint8), Camera.centred(width, height, 60)
+    poses = [Pose(np.array(at)) for at in [(0, 0, 0), (0, 0, 0), (0, 0, 0), (1.9, 0.4, 0), (0, 1e6, 0), (3, 0, 0)]]
+    views = [survey.View("", camera, pose, planes, np.arange(len(seen))) for pose in poses]
+    assert len(stereo_depths(survey.Survey(views, seen), 2)) == len(poses) - 1
 
 solid = rng.random((9, 12, 7)) < 0.1
 room = centimetres(DistanceGrid.from_solids(solid, (0, 0, 0), 0.1).distances)

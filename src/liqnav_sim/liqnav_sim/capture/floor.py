@@ -1,12 +1,13 @@
 """Up, the floor and the ceiling, from the surfaces that the photos saw and from where they were taken."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
 
-from liqnav_core.geometry import Floats
+from liqnav_core.geometry import Floats, Pose
 from liqnav_sim.capture.depth_map import DepthMap
 from liqnav_sim.capture.hints import up_from_poses
 from liqnav_sim.capture.survey import Survey
@@ -24,13 +25,16 @@ AMPLE_CELLS = 400  # a floor of this many says more about up than the walls do
 LOWEST_SHARE = 0.005  # of the points; reflections and mismatches lie lower still
 
 
-def level_from_photos(survey: Survey, maps: Sequence[DepthMap], up: Floats | None = None) -> Level:
-    """With too little floor in sight, the lowest points are taken to lie on it."""
-    poses, cell = [view.pose for view in survey.views], CELL * survey.typical_depth
-    cameras = np.array([pose.position for pose in poses])
+def level_from_photos(
+    survey: Survey, maps: Sequence[DepthMap], up: Floats | None = None, rolls: Mapping[str, float] | None = None
+) -> Level:
+    """With too little floor in sight, the lowest points are taken to lie on it. `rolls` turn views upright."""
+    cameras, cell = np.array([view.pose.position for view in survey.views]), CELL * survey.typical_depth
     points, normals = _surfaces(maps, NEAR * survey.typical_depth)
     if up is None:
-        up = _plumb(normals, up_from_poses(poses))
+        turns = Rotation.from_rotvec([((rolls or {}).get(view.name, 0), 0, 0) for view in survey.views]).as_matrix()
+        rotations = np.array([view.pose.rotation for view in survey.views]) @ turns
+        up = _plumb(normals, up_from_poses(list(map(Pose, cameras, rotations))))
         for _ in range(3):
             on_floor = _furthest_layer(points, normals, cameras, up, cell)
             if len(np.unique(plan_cells(points[on_floor], up, cell))) >= AMPLE_CELLS:

@@ -1,12 +1,14 @@
 """Photos that already have poses: a COLMAP, nerfstudio or Polycam folder."""
 
+import contextlib
 import logging
+import math
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import far_offset, offset_note
@@ -19,6 +21,7 @@ from liqnav_sim.capture.skipped import check_skipped, report_skipped
 
 MODEL_FOLDERS = ("sparse/[0-9]*", "sparse", "colmap/sparse/[0-9]*")
 IMAGE_FOLDERS = ("images", "input", ".", "images_2", "images_4", "images_8", "../images", "../../images")
+ROLLS = {3: math.pi, 6: -math.pi / 2, 8: math.pi / 2}
 IMAGE_LINE = re.compile(r"(\d{1,9})(?: \S+){8} (\S+ .*\S)")
 
 logger = logging.getLogger(__name__)
@@ -116,11 +119,26 @@ def copy_posed(source: Path, poses: Path, folder: Path, longest: int) -> tuple[l
     return list(photos.values()), model
 
 
+def tagged_rolls(source: Path, poses: Path) -> dict[str, float]:
+    """By their names in the model, the angles that would turn cameras upright, as their photos' EXIF tags say."""
+    model, files, *_ = read_poses(source, poses)
+    rolls = {}
+    for number, file in files.items():
+        with contextlib.suppress(OSError, ValueError), Image.open(file) as stored:  # it was named and left out
+            if _fits(stored, (image := model.image(number)).camera):
+                rolls[image.name] = ROLLS.get(stored.getexif().get(ExifTags.Base.Orientation, 1), 0.0)
+    return rolls
+
+
+def _fits(image: Image.Image, camera: pycolmap.Camera) -> bool:
+    return bool(abs(image.width * camera.height / (image.height * camera.width) - 1) < 0.02)
+
+
 def _as_posed(file: Path, camera: pycolmap.Camera) -> Image.Image:
     """COLMAP poses the pixels as they are stored. Some other tools turn them by their EXIF tag first."""
     stored = open_photo(file)
     for image in (stored, ImageOps.exif_transpose(stored)):
-        if abs(image.width * camera.height / (image.height * camera.width) - 1) < 0.02:
+        if _fits(image, camera):
             return image
     raise InputError(
         f"{file}: is {stored.width}x{stored.height}, but its camera is {camera.width}x{camera.height}; "

@@ -13,7 +13,7 @@ from liqnav_core.progress import progress_bar
 from liqnav_sim.capture.colmap import pycolmap
 from liqnav_sim.capture.photos import Photo, check_count, copy_photos, find_photos
 from liqnav_sim.capture.polycam import camera_files
-from liqnav_sim.capture.posed import copy_posed, find_poses, read_poses
+from liqnav_sim.capture.posed import copy_posed, find_poses, read_poses, tagged_rolls
 from liqnav_sim.capture.sfm import has_points
 from liqnav_sim.capture.survey import resized
 from liqnav_sim.capture.tracking import Tracks
@@ -59,6 +59,11 @@ class Source:
     def tracks(self, photos: Sequence[Photo]) -> list[Tracks]:
         """Only a video has any."""
         return [] if self._poses or self.path.is_dir() else tracks_through(self.path, photos)
+
+    def rolls(self, photos: Sequence[Photo]) -> dict[str, float]:
+        """Of the working copies. Photos with poses stay as they were stored, and others are upright already."""
+        rolls = tagged_rolls(self.path, self._poses) if self._poses else {}
+        return {photo.name: rolls.get(photo.source, 0.0) for photo in photos}
 
     def gives(self, photos: Sequence[Photo], images: Path, model: pycolmap.Reconstruction) -> bool:
         """Whether these working copies and poses are what it gives now. For work that recorded no content."""

@@ -58,7 +58,8 @@ def run(arguments: Namespace) -> Result:
         logger.info("blurred, and left out of the full-size training: %s", named(capture.record.photos, blurred))
 
     maps = stereo_depths(survey, threads)
-    level = level_from_photos(survey, maps, np.array(polycam.UP) if capture.source.is_arkit else None)
+    up = np.array(polycam.UP) if capture.source.is_arkit else None
+    level = level_from_photos(survey, maps, up, capture.source.rolls(capture.record.photos))
     scale = _scale(measured, arguments.camera_height, capture, survey, level)
     middle = np.median([view.pose.position for view in survey.views], axis=0)
     origin = middle - (middle @ level.up - level.floor) * level.up

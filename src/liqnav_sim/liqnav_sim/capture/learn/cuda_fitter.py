@@ -24,7 +24,8 @@ class CudaFitter:
         view, rows = lesson.view, self._rows.detach().requires_grad_()
         # A fourth channel of zeros changes nothing, and its slope is how much of the picture each Gaussian colours.
         probe = torch.zeros_like(rows[:, :1], requires_grad=True)
-        colours = torch.cat([colours_of(rows, tensor(view.pose.position)), probe], 1)
+        depths = (rows[:, columns.MEAN] - tensor(view.pose.position)) @ tensor(view.pose.rotation[:, :1])
+        colours = torch.cat([colours_of(rows, tensor(view.pose.position)), probe, depths], 1)
         *shapes, opacities = shapes_of(rows)
         shapes.append(opacities * tensor(lesson.lots >= 0))
         drawn, cover, details = rasterised(shapes, colours, view.camera, [view.pose], absgrad=True)
@@ -33,7 +34,8 @@ class CudaFitter:
         if view.masked is not None:
             picture, photo = (torch.where(tensor(view.masked) > 0, picture.detach(), each) for each in (picture, photo))
         loss = photo_loss(picture, photo)
-        (loss + drawn[..., 3].sum()).backward()
+        reward = 0 if lesson.guide is None else depth_reward(drawn[0, ..., 4], cover[0, ..., 0], tensor(lesson.guide))
+        (loss - reward + drawn[..., 3].sum()).backward()
         assert rows.grad is not None
         assert probe.grad is not None
         shown = probe.grad[:, 0]
@@ -58,6 +60,12 @@ def colours_of(rows: Tensor, eye: Tensor) -> Tensor:
     harmonics = torch.cat([rows[:, columns.COLOUR] / BAND_0, rows[:, columns.REST]], 1).reshape(len(rows), -1, 3)
     degree = round(harmonics.shape[1] ** 0.5) - 1
     return gsplat.spherical_harmonics(degree, rows[:, columns.MEAN] - eye, harmonics).clamp(min=0)
+
+
+def depth_reward(blended_depths: Tensor, cover: Tensor, guide: Tensor) -> Tensor:
+    """gsplat blends before a pixel's guide can be applied, so this judges the Gaussians' mean depth, and not each."""
+    weights = guide[0] * cover
+    return (columns.DEPTH_REACH * weights - (blended_depths * guide[1] - weights).abs()).relu().sum()
 
 
 def photo_loss(picture: Tensor, photo: Tensor) -> Tensor:
