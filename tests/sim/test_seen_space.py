@@ -15,6 +15,7 @@ import photo_helpers as photos
 from helpers import command, refusal
 from liqnav.cli.main import main
 from liqnav.jobs.inputs import scene_input
+from liqnav_core.distance_grid import DistanceGrid
 from liqnav_core.errors import InputError
 from liqnav_core.geometry import Pose
 from liqnav_core.map_file import read_map
@@ -28,9 +29,11 @@ from liqnav_sim.capture.stereo import stereo_depths
 from liqnav_sim.capture.survey import Survey
 from liqnav_sim.capture.work import Capture
 from liqnav_sim.render.cpu import CpuRenderer
+from liqnav_sim.scenes.free_space import FreeSpace
 from liqnav_sim.scenes.level import Level
 from liqnav_sim.scenes.scene import load_scene
 from liqnav_sim.scenes.scene_file import Placement
+from liqnav_sim.scenes.seen_space import SeenSpace
 from liqnav_sim.scenes.surfaces import box, panel
 from liqnav_sim.splats.cloud import Splats
 
@@ -103,6 +106,16 @@ def test_posed_photos_that_are_stored_turned_give_up_by_their_exif_tag(surveyed,
     views = [replace(view, pose=Pose(view.pose.position, view.pose.rotation @ stored)) for view in survey.views]
     level = level_from_photos(Survey(views, survey.points), maps, rolls={view.name: roll for view in views})
     assert level.up == pytest.approx((0, 1, 0), abs=0.02)
+
+
+@pytest.mark.parametrize(("side", "flown_at"), [(3.0, 0), (1.8, 9)])
+def test_the_place_that_was_filmed_is_flown_and_not_the_wider_view_from_it_unless_it_is_too_small(side, flown_at):
+    centres = np.moveaxis(np.indices((150, 60, 30)), 0, -1) * 0.1 + (-3, -3, -0.5)
+    is_seen = (np.abs(centres[..., :2]) < side / 2).all(-1) | (np.abs(centres[..., :2] - (9, 0)) < 2.2).all(-1)
+    made_in, world = (Placement(up="+z", scale=1, origin=origin) for origin in ((0, 0, 0), (9, 0, 0)))
+    seen = SeenSpace(DistanceGrid.from_solids(~is_seen, (-3, -3, -0.5), 0.1), made_in, world)
+    floor = panel((-12, -3, 0), (15, 0, 0), (0, 6, 0), lambda uv: np.full((len(uv), 3), 0.5), 0.1)
+    assert FreeSpace(floor, 0.0, seen=seen).most_open_point()[0] + 9 == pytest.approx(flown_at, abs=0.3)
 
 
 def test_arkits_metres_are_kept_and_only_what_was_seen_through_is_free(capsys, captured, tmp_path):

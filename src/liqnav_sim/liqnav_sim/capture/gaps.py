@@ -61,6 +61,7 @@ def covered(sight: Sight, sources: Mapping[str, str]) -> Covered:
     ground |= ndimage.binary_closing(ground, iterations=reach)
     seen, roomy = room > 0, room >= MARGIN
     parts = _parts(roomy & ground)  # the fit often finds floor that joins them
+    parts = [part for part in parts if (part & is_near).any()] or parts
     flyable = np.any([np.zeros_like(seen), *parts[:1], *(p for p in parts if p.sum() * grid.cell**2 >= MIN_AREA)], 0)
     area = float(flyable.sum() * grid.cell**2)
     opening = ndimage.binary_dilation(seen) & ~ndimage.binary_fill_holes(seen)

@@ -22,6 +22,7 @@ GROUND_TOLERANCE = 0.6  # m by which the ground may differ from the floor's leve
 MARGIN = 0.3  # m that courses keep from anything solid
 MAX_CLEARANCE = 1.0  # m; larger distances are not looked for
 MIN_AREA = 3.0  # m²; less is the top of a scanned object, not a place
+NEAR_THE_PHOTOS = 4.0  # m
 PATH_STEP = 0.1
 CORNER_REACH = (3**0.5 - 1) * VOXEL / 2  # m from the ball inside a voxel to its corners
 SCAN_ADVICE = (
@@ -75,7 +76,8 @@ class FreeSpace(Solids):
     """The solid voxels, the floor, and the region: the largest connected area with ground below and room above.
 
     Asking for ground keeps courses out of the void around a scan. Asking for one connected area keeps them out of
-    cupboards and pillars, which a scan sees as hollow.
+    cupboards and pillars, which a scan sees as hollow. In a capture, area counts for less far from the photos, or the
+    view from a window might win.
     """
 
     def __init__(
@@ -154,7 +156,11 @@ class FreeSpace(Solids):
         labels, count = scipy.ndimage.label(has_room)
         if count == 0:
             raise NoRoomError(f"nowhere is clear {CRUISE_HEIGHT} m above its floor", bool(self.seen))
-        return labels == 1 + np.bincount(labels.ravel())[1:].argmax()
+        worth = np.bincount(places := labels[tuple(cells.T)]).astype(float)
+        if self.seen and (is_ample := worth * VOXEL**2 >= MIN_AREA)[1:].any():
+            distances = np.linalg.norm(cruising[:, :2] - self.seen.middle[:2], axis=1)
+            worth = is_ample * np.bincount(places, (1 + (distances / NEAR_THE_PHOTOS) ** 2) ** -2)
+        return labels == 1 + worth[1:].argmax()
 
 
 class OpenSpace:

@@ -20,6 +20,7 @@ class SeenSpace:
         self._zoom = made_in.scale / world.scale
         self._axes = self._zoom * upright_rotation(np.array(world.up)) @ turn.T
         self._shift = made_in.scale * turn @ np.subtract(world.origin, made_in.origin)
+        self.middle = np.linalg.solve(self._axes.T, -self._shift)  # on the floor, amid the photos
 
     def clearance(self, points: ArrayLike) -> Floats:
         """Metres from points [..., 3] to unseen space. Only the cells' centres are known to have been seen."""
