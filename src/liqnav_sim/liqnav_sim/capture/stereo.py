@@ -21,6 +21,7 @@ from liqnav_sim.render.binding import kernel
 SIDE = 340  # px, about which pictures are matched
 CELL = 2  # px at that size
 WIDE_SEARCH, NARROW_SEARCH, FINE_SEARCH = (4, 4, 0.3), (2, 0, 0.05), (2, 0, 0.02)  # sweeps, leaps and stride
+SPARSE_SEARCH = (8, 8, 0.3)  # few photos give few points, so their search starts further off
 PARTNERS, FEWEST_SHARED = 7, 3  # points
 BEST_ANGLE, LEAST_ANGLE = np.radians(10), np.radians(1.5)  # between two views of a point
 LEAST_MATCH = 0.3
@@ -41,7 +42,7 @@ def stereo_depths(survey: Survey, threads: int) -> list[DepthMap]:
     with ThreadPoolExecutor(threads) as pool, progress_bar("stereo", len(views), "photo") as bar:
         for start in range(0, len(views), threads):  # in batches, so that Ctrl-C waits for one only
             batch = slice(start, start + threads)
-            depths = pool.map(_matched, views[batch], partners[batch], [survey.points] * threads)
+            depths = pool.map(_matched, views[batch], partners[batch], [survey] * threads)
             found |= zip(views[batch], depths, strict=True)
             bar.update(len(views[batch]))
     witnesses, far = 1 if survey.is_sparse else 2, FAR * survey.typical_depth
@@ -94,11 +95,11 @@ def _warp(own: View, other: View) -> Floats:
     return _rays_to_pixels(other) @ np.column_stack([np.linalg.inv(_rays_to_pixels(own)), shift])
 
 
-def _matched(view: View, partners: Sequence[View], points: Floats) -> DepthMap:
+def _matched(view: View, partners: Sequence[View], survey: Survey) -> DepthMap:
     """Each level starts from the last, and what a finer one cannot match keeps the coarser depth."""
     factor = max(1, round(max(view.planes.shape) / SIDE))
     coarse, cells = view.shrunk(2 * CELL * factor), view.shrunk(CELL * factor)
-    rough = _rough_depths(coarse, points, coarse.pixels()).reshape(coarse.planes.shape[1:])
+    rough = _rough_depths(coarse, survey.points, coarse.pixels()).reshape(coarse.planes.shape[1:])
     if not partners or np.isnan(rough).any():
         return DepthMap(cells, np.full(cells.planes.shape[1:], np.nan, np.float32))
     bounds = (ctypes.c_float * 2)(0.1 / rough.max(), 4 / rough.min())
@@ -115,7 +116,7 @@ def _matched(view: View, partners: Sequence[View], points: Floats) -> DepthMap:
         return matches
 
     planes = np.dstack([1 / rough, np.zeros((*rough.shape, 2))]).astype(np.float32)
-    searched(planes, 2 * factor, CELL, WIDE_SEARCH)
+    searched(planes, 2 * factor, CELL, SPARSE_SEARCH if survey.is_sparse else WIDE_SEARCH)
     planes = _enlarged(planes, *cells.planes.shape[1:])
     matches = searched(planes, factor, CELL, NARROW_SEARCH)
     nearness = np.where(matches > LEAST_MATCH, planes[..., 0], np.nan)

@@ -32,7 +32,7 @@ SHORTEST_ROUND = 60  # steps between refinements
 SHRINKING = ((0.15, 4), (0.55, 2))  # until which share of training the photos are how much smaller
 SMALLEST_SIDE = 128
 GROWING, REFINING = 0.65, 0.8  # shares of training
-MEAN_RATES = (6e-3, 1.5e-4)
+MEAN_RATES, SPARSE_MEAN_RATES = (6e-3, 1.5e-4), (1.5e-2, 3e-4)  # more of the Gaussians start at guessed depths
 SCALE_RATE, TURN_RATE, OPACITY_RATE, COLOUR_RATE, REST_RATE = 0.01, 0.003, 0.05, 0.004, 0.0005
 OPACITY_PENALTY = 0.03
 # Few photos can be matched by Gaussians at wrong depths, unless each must do without the others. With many, this blurs.
@@ -61,7 +61,8 @@ class Plan(Settings):
 
 def train(survey: Survey, maps: Sequence[DepthMap], up: Floats, plan: Plan, fitter: Fitter, checkpoint: Path) -> Splats:
     """Goes on from the checkpoint if there is one, to the same result as an unbroken run."""
-    guides = dict(zip(survey.training, with_planes(maps, up), strict=True))
+    # With few photos, a gap in the depths is as often a tree that stereo could not match as a plain floor.
+    guides = dict(zip(survey.training, maps if survey.is_sparse else with_planes(maps, up), strict=True))
     if checkpoint.exists():
         begun, step, gaussians = read_checkpoint(checkpoint)
         if begun != plan:
@@ -89,7 +90,8 @@ def train(survey: Survey, maps: Sequence[DepthMap], up: Floats, plan: Plan, fitt
                 background = rng.random(3)  # one that keeps changing can be hidden only by opaque surfaces
                 lots = rng.random(len(gaussians), np.float32) - dropout * min(1, (1 - done) / DROPOUT_FADES_OVER)
                 guide = guide_for(guides[views[index]], view)
-                losses.append(fitter.learn(Lesson(view, background, lots, *_rates(gaussians, done, factor), guide)))
+                rates, penalties = _rates(gaussians, done, factor, survey.is_sparse)
+                losses.append(fitter.learn(Lesson(view, background, lots, rates, penalties, guide)))
                 step += 1
                 bar.update()
             gaussians = fitter.unload()
@@ -109,11 +111,12 @@ def _shrinking(view: View, done: float) -> int:
     return max(1, min(wanted, max(view.planes.shape) // SMALLEST_SIDE))
 
 
-def _rates(gaussians: Gaussians, done: float, shrinking: int) -> tuple[Floats, Floats]:
+def _rates(gaussians: Gaussians, done: float, shrinking: int, is_sparse: bool) -> tuple[Floats, Floats]:
     """Each column's rate and penalty."""
     rates, penalties = np.zeros((2, gaussians.rows.shape[1]), np.float32)
     settling = min(1, 0.1 + 0.9 * (1 - done) / (1 - REFINING))
-    rates[columns.MEAN] = MEAN_RATES[0] * (MEAN_RATES[1] / MEAN_RATES[0]) ** done
+    first, last = SPARSE_MEAN_RATES if is_sparse else MEAN_RATES
+    rates[columns.MEAN] = first * (last / first) ** done
     rates[columns.LOG_SCALE], rates[columns.QUATERNION] = SCALE_RATE * settling, TURN_RATE * settling
     rates[columns.LOGIT_OPACITY], rates[columns.COLOUR] = OPACITY_RATE * settling, COLOUR_RATE * settling
     rates[columns.REST] = REST_RATE * settling
