@@ -52,6 +52,13 @@ def test_planes_take_away_noise_and_fill_holes_in_any_frame(seed):
     assert np.mean(errors[is_thing] > 0.1) < 0.05
 
 
+def test_a_thin_pole_of_the_walls_own_colour_is_not_flattened_into_it():
+    rng = np.random.default_rng(0)
+    maps = [measured(rng, view, depths) for view, depths, _ in room(rng, np.eye(3))]
+    maps[0].depths[:20, 70] = 3
+    assert (with_planes(maps, np.array([0.0, 0, 1]))[0].depths[:20, 70] == 3).all()
+
+
 def test_a_plain_floor_is_fitted_flatter_with_guides_than_by_its_colour_alone(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     views, true, shown = zip(*room(rng, np.eye(3)), strict=True)

@@ -14,6 +14,7 @@ from scipy.sparse.linalg import splu
 from liqnav_core.geometry import Floats
 from liqnav_core.progress import progress_bar
 from liqnav_sim.capture.depth_map import DepthMap
+from liqnav_sim.capture.gaussians import DEPTH_REACH
 from liqnav_sim.capture.planes import Plane, find_planes
 from liqnav_sim.capture.survey import View
 
@@ -59,7 +60,8 @@ def _flattened(stereo: DepthMap, planes: Sequence[Plane]) -> DepthMap:
     shares = _spread(view, votes / (votes.sum(0) + NO_PLANE**3), np.isfinite(measured) + SILENCE)
     shares *= np.isfinite(candidates)
     best = np.take_along_axis(np.array(candidates), shares.argmax(0)[None], 0)[0]
-    is_flat = (shares.sum(0) > MAJORITY) & view.shows(view.pixels())
+    is_before = measured < (1 - DEPTH_REACH) * best  # a pole of the wall's colour would be outvoted
+    is_flat = (shares.sum(0) > MAJORITY) & ~is_before & view.shows(view.pixels())
     return DepthMap(view, np.where(is_flat, best, measured).reshape(stereo.depths.shape).astype(np.float32))
 
 

@@ -97,10 +97,8 @@ def _adjust(model: pycolmap.Reconstruction, threads: int) -> None:
     logger.info("adjusting the places")
     solver = {"max_num_iterations": 40, "function_tolerance": 1e-5, "num_threads": threads}
     loss = {"loss_function_type": pycolmap.LossFunctionType.CAUCHY, "loss_function_scale": USUAL_ERROR}
-    options, config = (
-        {"print_summary": False, "ceres": loss | {"solver_options": solver}},
-        pycolmap.BundleAdjustmentConfig(),
-    )
+    options = {"print_summary": False, "ceres": loss | {"solver_options": solver}}
+    config = pycolmap.BundleAdjustmentConfig()
     config.fix_gauge(pycolmap.BundleAdjustmentGauge.TWO_CAMS_FROM_WORLD)
     for image in model.reg_image_ids():
         config.add_image(image)

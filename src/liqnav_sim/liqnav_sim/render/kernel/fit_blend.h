@@ -61,7 +61,8 @@ typedef struct {
 
 #define FOR_EACH_PATCH(patch, canvas, step)                                                                        \
     for (int y = 0; y < (canvas)->grid.tile.size[1]; y += BLOCK_HEIGHT)                                            \
-        for (int x = 0; x < (canvas)->grid.tile.size[0] && (patch = patch_at(canvas, step, x, y), true); x += BLOCK_WIDTH)
+        for (int x = 0; x < (canvas)->grid.tile.size[0] && (patch = patch_at(canvas, step, x, y), true);             \
+             x += BLOCK_WIDTH)
 
 static inline Patch patch_at(Canvas *canvas, const Step *step, int x, int y) {
     const Tile tile = canvas->grid.tile;
@@ -102,8 +103,10 @@ static void store_picture(Canvas *canvas, const Step *step) {
     Patch patch;
     FOR_EACH_PATCH(patch, canvas, step) {
         const Block *block = patch.block;
-        for (int c = 0; c < 3; c++)
-            write_patch(patch, step->picture + plane_at(step, c), block->colour[c] + block->light * step->background[c]);
+        for (int c = 0; c < 3; c++) {
+            Floats colour = block->colour[c] + block->light * step->background[c];
+            write_patch(patch, step->picture + plane_at(step, c), colour);
+        }
         write_patch(patch, step->rewards, block->reward);
     }
 }
