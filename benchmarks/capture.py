@@ -25,7 +25,7 @@ from liqnav_sim.scenes.scene_file import SceneFile
 from walks import OPEN_TICKS, PHONE, TICKS, walk, write_walk
 
 PHOTOS = {"room": "photos/room", "beach": "photos/brighton_beach"}
-WALKS = [f"walk-{seed}" for seed in range(10)]
+WALKS = [f"walk-{seed}" for seed in range(100)]
 RANGE = 10.0  # m; further lies the view from the balcony
 PROBES = 400_000
 
@@ -102,7 +102,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--cases", nargs="+", choices=[*PHOTOS, *WALKS], default=[*PHOTOS, *WALKS])
+    parser.add_argument(
+        "--cases",
+        nargs="+",
+        choices=[*PHOTOS, *WALKS],
+        default=[*PHOTOS, *WALKS[:10]],
+        metavar="CASE",
+        help="room, beach, or walk-N for a seed N",
+    )
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
     out, options = arguments.out, ("--threads", arguments.threads)
