@@ -14,6 +14,8 @@ from liqnav_core.errors import InputError
 from liqnav_sim.capture import sfm
 from liqnav_sim.capture.agreement import Agreement, best_shown, evidence
 from liqnav_sim.capture.colmap import pycolmap
+from liqnav_sim.capture.photos import Photo
+from liqnav_sim.capture.source import Source
 from liqnav_sim.capture.tracking import follow
 from liqnav_sim.capture.video import copy_frames
 from liqnav_sim.capture.work import Capture
@@ -87,6 +89,15 @@ def test_hlg_video_has_the_colours_of_its_sdr_twin(tmp_path, test_data, monkeypa
     monkeypatch.setattr(cv2, "__version__", "4.11.0")
     with pytest.raises(InputError, match=r"BT\.2020 colours, which need OpenCV 4\.13"):
         copy_frames(test_data / "cases/video_hlg/bad.mov", tmp_path, 1024, 20)
+
+
+def test_version_1_work_from_hlg_video_is_still_known_as_that_videos(tmp_path, test_data):
+    reader = cv2.VideoCapture(str(video := test_data / "cases/video_hlg/bad.mov"))
+    (images := tmp_path / "images").mkdir()
+    photos = [Photo(source=f"frame {number}", name=f"{number:04}.png") for number in range(20)]
+    for photo in photos:
+        cv2.imwrite(str(images / photo.name), reader.read()[1])
+    assert Source(video, 1024, 20).gives(photos, images, pycolmap.Reconstruction())
 
 
 def test_sightings_that_drift_do_not_bend_the_path():

@@ -48,13 +48,13 @@ class Source:
                 bar.update()
         return content_key(pictures=digests, cameras=model_files, size=self._longest, frames=frames)
 
-    def copy(self, folder: Path) -> tuple[list[Photo], pycolmap.Reconstruction | None]:
+    def copy(self, folder: Path, corrected: bool = True) -> tuple[list[Photo], pycolmap.Reconstruction | None]:
         """Working copies, and their poses if the source has any."""
         if self._poses:
             return copy_posed(self.path, self._poses, folder, self._longest)
         if self.path.is_dir():
             return copy_photos(self.path, folder, self._longest), None
-        return copy_frames(self.path, folder, self._longest, self._frames), None
+        return copy_frames(self.path, folder, self._longest, self._frames, corrected), None
 
     def tracks(self, photos: Sequence[Photo]) -> list[Tracks]:
         """Only a video has any."""
@@ -68,7 +68,7 @@ class Source:
     def gives(self, photos: Sequence[Photo], images: Path, model: pycolmap.Reconstruction) -> bool:
         """Whether these working copies and poses are what it gives now. For work that recorded no content."""
         with scratch_folder(images.parent) as scratch:
-            found, posed = self.copy(scratch)
+            found, posed = self.copy(scratch, corrected=False)  # such work has a video's colours as decoded
             return (
                 found == list(photos)
                 and all(_same_picture(scratch / photo.name, images / photo.name) for photo in photos)

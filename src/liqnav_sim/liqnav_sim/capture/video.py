@@ -18,9 +18,10 @@ from liqnav_sim.capture.video_colour import colour_correction
 FRAME = "frame "
 
 
-def copy_frames(source: Path, folder: Path, longest: int, wanted: int) -> list[Photo]:
+def copy_frames(source: Path, folder: Path, longest: int, wanted: int, corrected: bool = True) -> list[Photo]:
     """The sharpest frame from each of `wanted` equal stretches of a video."""
-    count, correction, photos = _count(source), colour_correction(source), list[Photo]()
+    count, photos = _count(source), list[Photo]()
+    correction = colour_correction(source) if corrected else None
     stretches = np.array_split(np.arange(count), min(count, wanted))
     stretch_of = np.repeat(np.arange(len(stretches)), list(map(len, stretches)))
     for _, frames in itertools.groupby(_frames(source, count, "reading the video"), lambda frame: stretch_of[frame[0]]):
